@@ -1,0 +1,133 @@
+// Package activities makes Temporal activities of Crosswalk's steps.
+// It is the only place where errors become Temporal failures.
+package activities
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/crosswalk/crosswalk/internal/cluster"
+	"github.com/crosswalk/crosswalk/internal/inbox"
+	"github.com/crosswalk/crosswalk/internal/lifecycle"
+	"github.com/crosswalk/crosswalk/internal/metrics"
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/text"
+)
+
+// Set is what the activities work with. crosswalk.Worker builds one; other programs have no use for it.
+type Set struct {
+	Inbox   *inbox.Inbox
+	Cluster *cluster.Cluster
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+	// Changed is called after a step that may have freed allowance or ended a wait.
+	Changed func()
+}
+
+// Register adds the activities to a worker.
+func (s *Set) Register(r worker.ActivityRegistry) {
+	for name, fn := range map[string]any{
+		step.ResolveIdentifiers: s.resolveIdentifiers,
+		step.EnrichIdentifiers:  s.enrichIdentifiers,
+		step.InvokeHandler:      s.invokeHandler,
+		step.RecordCancellation: s.recordCancellation,
+	} {
+		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
+	}
+}
+
+func (s *Set) resolveIdentifiers(ctx context.Context, t step.Ticket) (step.Outcome, error) {
+	out, err := s.Inbox.Step(ctx, s.run(ctx, t), inbox.Resolve)
+	if t.ByTimer && (out.Next == step.Enrich || out.Next == step.Invoke) {
+		s.Metrics.TimerWakeups.Inc()
+		s.Log.WarnContext(ctx, "the timer, not a signal, woke a message that could go on", "item", t.Name, "handler_id", t.HandlerID)
+	}
+	return s.report(ctx, t, out, err)
+}
+
+func (s *Set) enrichIdentifiers(ctx context.Context, t step.Ticket, looked step.Outcome) (step.Outcome, error) {
+	if looked.Next != step.Enrich {
+		// Should there be something to learn after all, InvokeHandler sees it under its locks.
+		return looked, nil
+	}
+	defer s.Changed()
+	out, err := s.Inbox.Step(ctx, s.run(ctx, t), inbox.Enrich)
+	return s.report(ctx, t, out, err)
+}
+
+func (s *Set) invokeHandler(ctx context.Context, t step.Ticket) (step.Outcome, error) {
+	if !activity.GetInfo(ctx).IsLocalActivity {
+		defer heartbeat(ctx)()
+	}
+	out, err := s.Inbox.Step(ctx, s.run(ctx, t), inbox.Invoke)
+	return s.report(ctx, t, out, err)
+}
+
+func (s *Set) recordCancellation(ctx context.Context, t step.Ticket) (step.Outcome, error) {
+	defer s.Changed()
+	return lifecycle.Cancel(ctx, s.Inbox.Pool, s.run(ctx, t))
+}
+
+func (s *Set) run(ctx context.Context, t step.Ticket) lifecycle.Run {
+	execution := activity.GetInfo(ctx).WorkflowExecution
+	return lifecycle.Run{
+		Fence: queue.Fence{ID: t.Item, HandlerID: t.HandlerID, RunID: execution.RunID},
+		Current: func(ctx context.Context) (bool, error) {
+			current, err := s.Cluster.CurrentRun(ctx, execution.ID)
+			return current.RunID == execution.RunID && current.Open(), err
+		},
+	}
+}
+
+// outage is the failure type of an error that is not the message's fault.
+const outage = "outage"
+
+// report logs an outcome, and turns a bad one into a failure whose type is the reason.
+func (s *Set) report(ctx context.Context, t step.Ticket, out step.Outcome, err error) (step.Outcome, error) {
+	if err == nil && (out.Next == step.Enrich || out.Next == step.Invoke) {
+		return out, nil
+	}
+	s.Changed()
+	log := s.Log.With("item", t.Name, "handler_id", t.HandlerID)
+	out.Note = text.Clip(out.Note, 2000)
+	if err != nil {
+		log.WarnContext(ctx, "a step was interrupted, and will run again", "error", err)
+		return step.Outcome{}, temporal.NewApplicationError(text.Clip(err.Error(), 2000), outage)
+	}
+	s.Metrics.Outcomes.WithLabelValues(string(out.Status), string(out.Reason)).Inc()
+	switch {
+	case out.Next == step.Retry:
+		log.WarnContext(ctx, "the handler failed, and will run again", "note", out.Note, "in", out.Delay)
+		return step.Outcome{}, temporal.NewApplicationErrorWithOptions(out.Note, string(queue.Handler),
+			temporal.ApplicationErrorOptions{NextRetryDelay: out.Delay})
+	case out.Next == step.End && out.Status == queue.Failed:
+		log.ErrorContext(ctx, "failed", "reason", out.Reason, "note", out.Note)
+		return step.Outcome{}, temporal.NewNonRetryableApplicationError(out.Note, string(out.Reason), nil)
+	}
+	log.DebugContext(ctx, string(out.Next), "status", out.Status, "note", out.Note, "object_id", out.ObjectID)
+	return out, nil
+}
+
+// heartbeat lets Temporal notice a dead worker within seconds, however long the activity may run.
+func heartbeat(ctx context.Context) (stop func()) {
+	beating, stop := context.WithCancel(ctx)
+	go func() {
+		ticker := time.NewTicker(step.HeartbeatTimeout / 4)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-beating.Done():
+				return
+			case <-ticker.C:
+				activity.RecordHeartbeat(ctx)
+			}
+		}
+	}()
+	return stop
+}

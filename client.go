@@ -1,0 +1,90 @@
+package crosswalk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/intake"
+	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/service"
+)
+
+// Client hands work to Crosswalk. It needs only the database: a worker starts what it stores.
+// It is safe for concurrent use.
+type Client struct {
+	pool   *pgxpool.Pool
+	config *config.Config
+}
+
+// NewClient connects to the database and migrates it.
+func NewClient(ctx context.Context, settings Settings) (*Client, error) {
+	cfg, err := config.New(settings)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := service.Open(ctx, cfg, cfg.Concurrency)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{pool: pool, config: cfg}, nil
+}
+
+// Close releases the client's connections.
+func (c *Client) Close() { c.pool.Close() }
+
+// Receipt says what became of a message that was sent.
+type Receipt struct {
+	// Name is SOURCE/MESSAGE_ID, as the starter command takes it.
+	Name string
+	// Duplicate means that the same message was accepted before, so nothing happened.
+	Duplicate bool
+	// GeneratedID means that the message had no MessageID, so a repeat will not be recognised.
+	GeneratedID bool
+	// Err says why the message was refused, or is nil.
+	Err error
+}
+
+// ErrRefused is in the error of a send that refused any of its messages. It has stored the others.
+var ErrRefused = errors.New("refused")
+
+// Send stores the messages, in order, and returns a receipt for each. A message that is accepted
+// will be handled, even if Temporal and every worker are down now.
+func (c *Client) Send(ctx context.Context, messages ...Message) ([]Receipt, error) {
+	return receipts(intake.Store(ctx, c.pool, c.config, c.records(messages)))
+}
+
+// SendTx is Send inside the caller's transaction on Crosswalk's database. The messages are accepted when that commits.
+func (c *Client) SendTx(ctx context.Context, tx pgx.Tx, messages ...Message) ([]Receipt, error) {
+	return receipts(intake.StoreTx(ctx, tx, c.config, c.records(messages)))
+}
+
+func (c *Client) records(messages []Message) []intake.Record {
+	rules := c.config.Rules()
+	records := make([]intake.Record, len(messages))
+	for i := range messages {
+		records[i].Message, records[i].Err = rules.Check(&messages[i])
+	}
+	return records
+}
+
+func receipts(stored []intake.Receipt, err error) ([]Receipt, error) {
+	if err != nil {
+		return nil, err
+	}
+	all := make([]Receipt, len(stored))
+	for i, r := range stored {
+		all[i] = Receipt{Duplicate: r.Result == journal.Duplicate, Err: r.Err}
+		if r.Message != nil {
+			all[i].Name, all[i].GeneratedID = r.Message.Name(), r.Message.Generated
+		}
+		if r.Err != nil && err == nil {
+			err = fmt.Errorf("message %d of %d was %w: %w", i+1, len(stored), ErrRefused, r.Err)
+		}
+	}
+	return all, err
+}

@@ -1,0 +1,78 @@
+package config
+
+import (
+	"cmp"
+	"time"
+)
+
+// File is the YAML file. docs/configuration.md describes each key.
+type File struct {
+	Systems map[string]System `yaml:"systems"`
+	// Boxes gives each mailbox its root box.
+	Boxes map[string]Text `yaml:"boxes"`
+	// Defaults applies to every type that does not say otherwise.
+	Defaults  Policy          `yaml:"defaults"`
+	Types     map[string]Type `yaml:"types"`
+	Retention Retention       `yaml:"retention"`
+}
+
+// System describes another system.
+type System struct {
+	Placeholders []Text `yaml:"placeholders"`
+}
+
+// Type configures the messages of one type.
+type Type struct {
+	Policy `yaml:",inline"`
+	// Deferrable narrows the references that the document store may write late. Absent means all.
+	Deferrable *[]string `yaml:"deferrable"`
+}
+
+// Policy says how messages are ordered, how long they wait and how they are retried.
+type Policy struct {
+	Order         Order    `yaml:"order"`
+	WaitLimit     Duration `yaml:"wait_limit"`
+	Timeout       Duration `yaml:"timeout"`
+	MaxAttempts   Count    `yaml:"max_attempts"`
+	RetryDelay    Duration `yaml:"retry_delay"`
+	MaxRetryDelay Duration `yaml:"max_retry_delay"`
+	// Concurrency bounds an external handler's calls, for each worker.
+	Concurrency Count `yaml:"concurrency"`
+}
+
+// Retention says how long things are kept.
+type Retention struct {
+	// Bodies is how long a finished message keeps its body. Zero means for ever.
+	Bodies Duration `yaml:"bodies"`
+}
+
+const day = 24 * time.Hour
+
+var builtIn = Policy{
+	Order: Accepted, WaitLimit: Duration(7 * day), Timeout: Duration(time.Minute), MaxAttempts: 100,
+	RetryDelay: Duration(time.Second), MaxRetryDelay: Duration(10 * time.Minute), Concurrency: 4,
+}
+
+// Policy returns the type's policy with every field set.
+func (f *File) Policy(typ string) Policy { return f.Types[typ].or(f.Defaults).or(builtIn) }
+
+func (p Policy) or(q Policy) Policy {
+	return Policy{
+		Order:         cmp.Or(p.Order, q.Order),
+		WaitLimit:     cmp.Or(p.WaitLimit, q.WaitLimit),
+		Timeout:       cmp.Or(p.Timeout, q.Timeout),
+		MaxAttempts:   cmp.Or(p.MaxAttempts, q.MaxAttempts),
+		RetryDelay:    cmp.Or(p.RetryDelay, q.RetryDelay),
+		MaxRetryDelay: cmp.Or(p.MaxRetryDelay, q.MaxRetryDelay),
+		Concurrency:   cmp.Or(p.Concurrency, q.Concurrency),
+	}
+}
+
+// Backoff returns the pause after so many failed attempts.
+func (p Policy) Backoff(failures int) time.Duration {
+	delay := p.RetryDelay
+	for ; failures > 1 && delay < p.MaxRetryDelay; failures-- {
+		delay *= 2
+	}
+	return time.Duration(min(delay, p.MaxRetryDelay))
+}

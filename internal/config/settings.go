@@ -1,0 +1,103 @@
+// Package config reads the CROSSWALK_* variables and the YAML file.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"regexp"
+	"time"
+
+	"github.com/kelseyhightower/envconfig"
+
+	"github.com/crosswalk/crosswalk/internal/message"
+)
+
+// Settings holds the CROSSWALK_* variables. docs/configuration.md describes each.
+type Settings struct {
+	DatabaseURL string `split_words:"true" default:"postgres://crosswalk:crosswalk@127.0.0.1:54329/crosswalk"`
+	// SystemID is our own system's id in messages.
+	SystemID string `split_words:"true" default:"local"`
+	// Config is the path of the YAML file, if there is one.
+	Config string
+
+	TemporalAddress   string `split_words:"true" default:"127.0.0.1:7233"`
+	TemporalNamespace string `split_words:"true" default:"default"`
+	TemporalAPIKey    string `split_words:"true"`
+	// TemporalTLS is implied by an API key and by each of the four settings after it.
+	TemporalTLS        bool   `split_words:"true"`
+	TemporalCAFile     string `split_words:"true"`
+	TemporalCertFile   string `split_words:"true"`
+	TemporalKeyFile    string `split_words:"true"`
+	TemporalServerName string `split_words:"true"`
+	// TaskQueue must differ between Crosswalks that share a namespace.
+	TaskQueue string `split_words:"true" default:"crosswalk"`
+
+	// HTTPAddress is where a worker listens; "off" turns that off. Empty means 127.0.0.1:8480 if it is free.
+	HTTPAddress string `split_words:"true"`
+	// Concurrency is how many steps a worker runs at once.
+	Concurrency int `default:"8"`
+	// MaxInFlight is how many items, over all workers, may be started and not yet tried.
+	MaxInFlight int `split_words:"true" default:"32"`
+	// WaitTimer is the first interval of the timer behind a parked message's signal.
+	WaitTimer time.Duration `split_words:"true" default:"5m"`
+
+	LogLevel  slog.Level `split_words:"true" default:"info"`
+	LogFormat string     `split_words:"true" default:"text"`
+
+	message.Limits
+}
+
+// DefaultTaskQueue is the one task queue whose name does not prefix workflow ids.
+const DefaultTaskQueue = "crosswalk"
+
+// DefaultHTTPAddress is tried when HTTPAddress is empty.
+const DefaultHTTPAddress = "127.0.0.1:8480"
+
+// longestID keeps a type, a system, an entity and an object id within one PostgreSQL index entry.
+const longestID = 640
+
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+
+// FromEnv reads the environment.
+func FromEnv() (Settings, error) {
+	var s Settings
+	err := envconfig.Process("crosswalk", &s)
+	if e, ok := errors.AsType[*envconfig.ParseError](err); ok {
+		return s, fmt.Errorf("%s is %q, which is no %s", e.KeyName, e.Value, e.TypeName)
+	}
+	return s, err
+}
+
+func (s *Settings) validate() error {
+	var errs []error
+	require := func(ok bool, name, rule string) {
+		if !ok {
+			errs = append(errs, fmt.Errorf("CROSSWALK_%s %s", name, rule))
+		}
+	}
+	require(s.SystemID != "", "SYSTEM_ID", "must not be empty")
+	require(plainName.MatchString(s.TaskQueue), "TASK_QUEUE", "must be 1 to 64 letters, digits, dots, hyphens or underscores")
+	require(s.LogFormat == "text" || s.LogFormat == "json", "LOG_FORMAT", "must be text or json")
+	require((s.TemporalCertFile == "") == (s.TemporalKeyFile == ""), "TEMPORAL_CERT_FILE", "and CROSSWALK_TEMPORAL_KEY_FILE go together")
+	require(s.WaitTimer >= time.Second, "WAIT_TIMER", "must be 1s or more")
+	require(s.MaxIDBytes <= longestID, "MAX_ID_BYTES", fmt.Sprintf("must be %d or less, for PostgreSQL's indexes", longestID))
+	for name, n := range map[string]int{
+		"CONCURRENCY": s.Concurrency, "MAX_IN_FLIGHT": s.MaxInFlight, "MAX_MESSAGE_BYTES": s.MaxMessageBytes,
+		"MAX_EDIFACT_BYTES": s.MaxEdifactBytes, "MAX_DEPTH": s.MaxDepth, "MAX_IDENTIFIERS": s.MaxIdentifiers,
+		"MAX_REFERENCES": s.MaxReferences, "MAX_ID_BYTES": s.MaxIDBytes,
+	} {
+		require(n > 0, name, "must be 1 or more")
+	}
+	return errors.Join(errs...)
+}
+
+// NewLogger returns a logger on standard error, at the configured level and in the configured format.
+func NewLogger(s Settings) *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.LogLevel}
+	if s.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}

@@ -1,0 +1,66 @@
+package docstore
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/handler"
+)
+
+// merge repoints every reference to the dropped object. If that object is a document, the kept one
+// gains the fields and references that it lacks, and the dropped one goes.
+func merge(ctx context.Context, tx pgx.Tx, m handler.Merge) error {
+	if err := fold(ctx, tx, m); err != nil {
+		return err
+	}
+	// Merges are rare, so they scan the documents rather than have every message maintain an index.
+	_, err := tx.Exec(ctx, `
+		with link as (
+			select jsonb_build_object('type', $1::text, 'id', $2::text) as old, jsonb_build_object('type', $1::text, 'id', $3::text) as new)
+		update crosswalk.documents set updated_at = now(), refs = (
+			select jsonb_object_agg(key, case
+				when value = old then new
+				when value @> jsonb_build_array(old) then (
+					select jsonb_agg(case when e = old then new else e end order by n)
+					from jsonb_array_elements(value) with ordinality a(e, n))
+				else value end)
+			from jsonb_each(refs))
+		from link where jsonb_path_exists(refs, '$.*[*] ? (@.type == $type && @.id == $id)', old)`, m.Type, m.Drop, m.Keep)
+	return err
+}
+
+func fold(ctx context.Context, tx pgx.Tx, m handler.Merge) error {
+	dropped, err := Get(ctx, tx, m.Type, m.Drop)
+	if err != nil || dropped == nil {
+		return err
+	}
+	kept, err := Get(ctx, tx, m.Type, m.Keep)
+	if err != nil {
+		return err
+	}
+	if kept == nil {
+		kept = &Document{Data: json.RawMessage(`{}`)}
+	}
+	data, err := mergePatch([]byte(dropped.Data), []byte(kept.Data))
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `
+		with dropped as (delete from crosswalk.documents where type = $1 and id = $3 returning refs)
+		insert into crosswalk.documents as d (type, id, data, refs) select $1, $2, $4::text::json, refs from dropped
+		on conflict (type, id) do update set data = excluded.data, refs = excluded.refs || d.refs, updated_at = now()`,
+		m.Type, m.Keep, m.Drop, string(data))
+	return err
+}
+
+// split starts the new document as a copy, since nothing says which field came from which identifier.
+func split(ctx context.Context, tx pgx.Tx, typ, id string) (string, error) {
+	copyID := newID()
+	_, err := tx.Exec(ctx, `
+		insert into crosswalk.documents (type, id, data, refs)
+		select $1, $3, coalesce(data, '{}'), coalesce(refs, '{}')
+		from (select) one left join crosswalk.documents on type = $1 and id = $2`, typ, id, copyID)
+	return copyID, err
+}

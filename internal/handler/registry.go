@@ -1,0 +1,72 @@
+package handler
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Registry finds the handler of a type.
+type Registry struct {
+	Default Handler
+	byType  map[string]Handler
+}
+
+// Register gives a type its handler.
+func (r *Registry) Register(typ string, h Handler) error {
+	var err error
+	switch _, taken := r.byType[typ]; {
+	case typ == "":
+		err = errors.New("the type must not be empty")
+	case taken:
+		err = errors.New("it has one already, from Go or from the configuration")
+	case h.Apply == nil:
+		err = errors.New("set Apply")
+	case len(h.Deferrable) > 0 && h.Complete == nil:
+		err = errors.New("set Complete, which writes the Deferrable references")
+	}
+	if err != nil {
+		return fmt.Errorf("handler for the type %q: %w", typ, err)
+	}
+	if r.byType == nil {
+		r.byType = map[string]Handler{}
+	}
+	r.byType[typ] = h
+	return nil
+}
+
+// For returns the type's handler, or the default.
+func (r *Registry) For(typ string) Handler {
+	if h, ok := r.byType[typ]; ok {
+		return h
+	}
+	return r.Default
+}
+
+// Types returns the types that have a handler of their own, sorted.
+func (r *Registry) Types() []string { return slices.Sorted(maps.Keys(r.byType)) }
+
+// External returns the types whose handler is External, sorted.
+func (r *Registry) External() []string {
+	return slices.DeleteFunc(r.Types(), func(typ string) bool { return !r.byType[typ].External })
+}
+
+// Others returns every handler but that of typ.
+func (r *Registry) Others(typ string) []Handler {
+	var others []Handler
+	for _, t := range r.Types() {
+		if t != typ {
+			others = append(others, r.byType[t])
+		}
+	}
+	if _, own := r.byType[typ]; own {
+		others = append(others, r.Default)
+	}
+	return others
+}
+
+// Defers reports whether the handler can write the named reference later.
+func Defers(h Handler, name string) bool {
+	return !h.External && (slices.Contains(h.Deferrable, "*") || slices.Contains(h.Deferrable, name))
+}

@@ -1,0 +1,91 @@
+package identity
+
+import (
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/message"
+)
+
+// Lesson gives an object the identifiers that a resolution lacked.
+type Lesson struct {
+	Subject *Resolution
+	Object  Object
+	// Message is the number of the message that taught them.
+	Message int64
+}
+
+// KnownError says that a handler returned, for a new object, the id of one that Crosswalk knows.
+type KnownError struct{ Type, ObjectID string }
+
+func (e *KnownError) Error() string { return e.Type + " " + e.ObjectID + " is known already" }
+
+// Create records new objects. The batch fails with a *KnownError if one is not new.
+func Create(b *pgx.Batch, lessons []Lesson) {
+	if len(lessons) == 0 {
+		return
+	}
+	types, ids, _ := columns(lessons)
+	b.Queue(`
+		insert into crosswalk.objects (type, object_id) select * from unnest($1::text[], $2::text[])
+		on conflict do nothing returning type, object_id`, types, ids,
+	).Query(func(rows pgx.Rows) error {
+		created, err := pgx.CollectRows(rows, pgx.RowToStructByPos[KnownError])
+		if err != nil {
+			return err
+		}
+		fresh := make(map[KnownError]bool, len(created))
+		for _, o := range created {
+			fresh[o] = true
+		}
+		for i := range ids {
+			o := KnownError{Type: types[i], ObjectID: ids[i]}
+			if !fresh[o] {
+				return &o
+			}
+			delete(fresh, o)
+		}
+		return nil
+	})
+}
+
+// Record notes whether objects are deleted, and registers those that are older than Crosswalk.
+func Record(b *pgx.Batch, lessons []Lesson) {
+	if len(lessons) == 0 {
+		return
+	}
+	types, ids, deleted := columns(lessons)
+	b.Queue(`
+		insert into crosswalk.objects as o (type, object_id, deleted)
+		select * from unnest($1::text[], $2::text[], $3::boolean[])
+		on conflict (type, object_id) do update set deleted = excluded.deleted where o.deleted <> excluded.deleted`,
+		types, ids, deleted)
+}
+
+func columns(lessons []Lesson) (types, ids []string, deleted []bool) {
+	for _, l := range lessons {
+		types, ids, deleted = append(types, l.Subject.Type), append(ids, l.Object.ID), append(deleted, l.Object.Deleted)
+	}
+	return types, ids, deleted
+}
+
+// Learn stores the identifiers that the map lacked, and hands each object the marks of its tombstones.
+func Learn(b *pgx.Batch, lessons []Lesson) {
+	var keys message.Keys
+	var names, objectIDs []string
+	var messages []int64
+	for _, l := range lessons {
+		for _, id := range l.Subject.Unknown() {
+			keys.Add(l.Subject.Type, id)
+			names, objectIDs, messages = append(names, id.SystemName), append(objectIDs, l.Object.ID), append(messages, l.Message)
+		}
+		if len(l.Subject.Tombstones) > 0 {
+			exhume(b, l)
+		}
+	}
+	if len(messages) > 0 {
+		b.Queue(`
+			insert into crosswalk.identifiers (type, system_id, entity_id, system_name, object_id, taught_by)
+			select * from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::bigint[])`,
+			keys.Types, keys.Systems, keys.Entities, names, objectIDs, messages)
+	}
+}

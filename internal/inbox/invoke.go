@@ -1,0 +1,95 @@
+package inbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/identity"
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/waits"
+)
+
+// delivery is the message as its handler sees it. Missing references are pending.
+func (f *facts) delivery() *handler.Delivery {
+	name := sha256.Sum256([]byte(f.Source + "\x00" + f.MessageID))
+	d := &handler.Delivery{
+		Message: f.Message, Refs: make(map[string][]handler.Ref, len(f.Refs)),
+		IdempotencyKey: "msg_" + hex.EncodeToString(name[:16]), Attempt: f.item.Retries + 1,
+	}
+	if f.subject.Verdict == identity.Found {
+		d.Object = &handler.Object{ID: f.subject.Object.ID, Deleted: f.subject.Object.Deleted}
+	}
+	for name := range f.Refs {
+		d.Refs[name] = []handler.Ref{}
+	}
+	for i := range f.refs {
+		if r := &f.refs[i]; r.kind == waits.ForReference {
+			d.Refs[r.name] = append(d.Refs[r.name], handler.Ref{
+				Type: r.Type, ID: r.Object.ID, Deleted: r.Object.Deleted, Pending: r.missing(), Self: r.missing() && f.refersToItself(r),
+			})
+		}
+	}
+	return d
+}
+
+// invoke runs the handler, and notes in r the object that it returned.
+func (in *Inbox) invoke(ctx context.Context, tx pgx.Tx, r *result) error {
+	return in.guard(ctx, tx, r.Type, func(ctx context.Context, tx pgx.Tx) error {
+		d := r.delivery()
+		id, err := r.handler.Apply(ctx, tx, d)
+		if err != nil {
+			return err
+		}
+		if err := in.takeID(r, id); err != nil {
+			return err
+		}
+		return completeSelf(ctx, tx, r, d)
+	})
+}
+
+func (in *Inbox) takeID(r *result, id string) error {
+	found := r.subject.Object.ID
+	switch {
+	case found != "" && id != "" && message.Normalize(id) != message.Normalize(found):
+		return handler.Failf("the handler returned the id %q for %s %s; to join two objects, merge them", id, r.Type, found)
+	case found != "":
+		return nil
+	}
+	// Our id comes back in messages, and must then be read as the same id.
+	_, err := in.Config.Rules().Identifier(in.Config.SystemID, id)
+	if err == nil && id != strings.TrimSpace(id) {
+		err = fmt.Errorf("%q has outer blanks", id)
+	}
+	if err != nil {
+		return handler.Failf("the handler returned no usable id for the new object: %w", err)
+	}
+	r.created = id
+	return nil
+}
+
+// completeSelf gives a new object's references to itself their id, unless a ring will complete them all later.
+func completeSelf(ctx context.Context, tx pgx.Tx, r *result, d *handler.Delivery) error {
+	self := false
+	for _, refs := range d.Refs {
+		if slices.ContainsFunc(refs, func(ref handler.Ref) bool { return ref.Pending && !ref.Self }) {
+			return nil
+		}
+		for i := range refs {
+			if refs[i].Self {
+				refs[i], self = handler.Ref{Type: r.Type, ID: r.created}, true
+			}
+		}
+	}
+	if !self || r.handler.Complete == nil {
+		return nil
+	}
+	d.Object = &handler.Object{ID: r.created}
+	return r.handler.Complete(ctx, tx, d)
+}

@@ -1,0 +1,127 @@
+// Package intake is the one way in: it reads records from any source, stores the good ones and accounts for each.
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+// Record is a message as it was read, or the reason why it could not be.
+type Record struct {
+	// Line is where it stands in its file. 0 means the file as a whole.
+	Line    int
+	Message *message.Parsed
+	Err     error
+	// Size is roughly the memory that it takes.
+	Size int
+}
+
+// Receipt is what became of a record. Err is set if it was refused.
+type Receipt struct {
+	Record
+	journal.Receipt
+}
+
+// ErrNameTaken refuses a message whose name belongs to other content.
+var ErrNameTaken = errors.New("was accepted before with other content; give this message a MessageID of its own")
+
+// StoreTx stores the records' messages in the caller's transaction.
+func StoreTx(ctx context.Context, tx pgx.Tx, cfg *config.Config, records []Record) ([]Receipt, error) {
+	var messages []*message.Parsed
+	for _, r := range records {
+		if r.Err == nil {
+			messages = append(messages, r.Message)
+		}
+	}
+	stored, err := journal.Accept(ctx, tx, cfg, messages)
+	if err != nil {
+		return nil, fmt.Errorf("store messages: %w", err)
+	}
+	receipts := make([]Receipt, len(records))
+	for i, r := range records {
+		receipts[i] = Receipt{Record: r, Receipt: journal.Receipt{Result: journal.Refused}}
+		if r.Err != nil {
+			continue
+		}
+		if receipts[i].Receipt, stored = stored[0], stored[1:]; receipts[i].Result == journal.Refused {
+			receipts[i].Err = fmt.Errorf("%s %w", r.Message.Name(), ErrNameTaken)
+		}
+	}
+	return receipts, nil
+}
+
+// Store is StoreTx in a transaction of its own.
+func Store(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config, records []Record) ([]Receipt, error) {
+	return pg.FromTx(ctx, pool, func(tx pgx.Tx) ([]Receipt, error) { return StoreTx(ctx, tx, cfg, records) })
+}
+
+const (
+	batchRecords = 1000
+	batchBytes   = 4 << 20
+	// batchDelay keeps messages from waiting for a slow pipe to fill their batch.
+	batchDelay = 200 * time.Millisecond
+)
+
+// Batches groups records into transactions of bounded size, reading one batch ahead. It ends early if ctx does.
+func Batches(ctx context.Context, records iter.Seq[Record]) iter.Seq[[]Record] {
+	return func(yield func([]Record) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		singles, batches := make(chan Record), make(chan []Record)
+		go func() {
+			defer close(singles)
+			records(func(r Record) bool { return offer(ctx, singles, r) })
+		}()
+		go func() {
+			defer close(batches)
+			for batch := fill(ctx, singles); len(batch) > 0 && offer(ctx, batches, batch); {
+				batch = fill(ctx, singles)
+			}
+		}()
+		for batch := range batches {
+			if !yield(batch) {
+				return
+			}
+		}
+	}
+}
+
+func offer[T any](ctx context.Context, ch chan<- T, v T) bool {
+	select {
+	case ch <- v:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func fill(ctx context.Context, singles <-chan Record) (batch []Record) {
+	var due <-chan time.Time
+	for size := 0; len(batch) < batchRecords && size < batchBytes; {
+		select {
+		case r, ok := <-singles:
+			if !ok {
+				return batch
+			}
+			if batch, size = append(batch, r), size+r.Size; due == nil {
+				due = time.After(batchDelay)
+			}
+		case <-due:
+			return batch
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return batch
+}

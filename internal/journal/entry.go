@@ -1,0 +1,165 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/queue"
+)
+
+// Entry is where a message stands.
+type Entry struct {
+	Number        int64             `json:"number"`
+	Queue         string            `json:"queue"`
+	Name          string            `json:"name"`
+	Source        string            `json:"source"`
+	MessageID     string            `json:"message_id"`
+	Type          string            `json:"type"`
+	Operation     message.Operation `json:"operation"`
+	Status        queue.Status      `json:"status"`
+	Reason        queue.Reason      `json:"reason"`
+	Note          string            `json:"note"`
+	Retries       int               `json:"retries"`
+	ObjectID      string            `json:"object_id"`
+	HandlerID     string            `json:"handler_id"`
+	RootMessageID string            `json:"root_message_id"`
+	Box           string            `json:"box"`
+	RootBox       string            `json:"root_box"`
+	Channel       string            `json:"channel"`
+	AcceptedAt    time.Time         `json:"accepted_at"`
+	UpdatedAt     time.Time         `json:"updated_at"`
+}
+
+const (
+	queued = `
+		select i.id, i.queue, i.external_id as name, coalesce(m.source, '') as source, coalesce(m.message_id, '') as message_id,
+			i.type, coalesce(m.operation, '') as operation, i.status, i.reason, i.note, i.retries, '' as object_id,
+			coalesce(i.handler_id, '') as handler_id, coalesce(m.root_message_id, '') as root_message_id, i.box, i.root_box,
+			coalesce(m.channel, '') as channel, i.created_at as accepted_at, i.updated_at
+		from crosswalk.items i left join crosswalk.messages m using (id)`
+	finished = `
+		select id, 'message', source || '/' || message_id, source, message_id, type, operation, status, '', note, retries,
+			coalesce(object_id, ''), coalesce(handler_id, ''), coalesce(root_message_id, ''), box, root_box, channel,
+			accepted_at, finished_at
+		from crosswalk.messages where status is not null`
+	entries = `(` + queued + ` union all ` + finished + `) e`
+)
+
+// ErrNotFound means that no message has the name.
+var ErrNotFound = errors.New("no such message")
+
+// ByNumber returns the entries of those numbers that exist, in order.
+func ByNumber(ctx context.Context, db pg.DB, numbers ...int64) ([]Entry, error) {
+	return pg.All[Entry](ctx, db, `select * from `+entries+` where id = any($1::bigint[]) order by id`, numbers)
+}
+
+// ByID returns the message that a source sent under an id.
+func ByID(ctx context.Context, db pg.DB, source, messageID string) (Entry, error) {
+	return only(ctx, db, message.Name(source, messageID), []string{message.Normalize(source)}, []string{messageID})
+}
+
+// ByName finds a message by its name, or by its number written as "#12".
+func ByName(ctx context.Context, db pg.DB, name string) (Entry, error) {
+	if digits, ok := strings.CutPrefix(name, "#"); ok {
+		if number, err := strconv.ParseInt(digits, 10, 64); err == nil {
+			found, err := ByNumber(ctx, db, number)
+			return one(name, found, err)
+		}
+	}
+	// Source and MessageID may both hold slashes.
+	var sources, ids []string
+	for i, c := range name {
+		if c == '/' {
+			sources, ids = append(sources, message.Normalize(name[:i])), append(ids, name[i+1:])
+		}
+	}
+	if len(ids) == 0 {
+		return Entry{}, fmt.Errorf("%w: %q (a name is SOURCE/MESSAGE_ID)", ErrNotFound, name)
+	}
+	return only(ctx, db, name, sources, ids)
+}
+
+func only(ctx context.Context, db pg.DB, name string, sources, ids []string) (Entry, error) {
+	found, err := pg.All[Entry](ctx, db, `
+		select * from `+entries+` where id = any(array(
+			select id from crosswalk.messages where (source, message_id) in (select * from unnest($1::text[], $2::text[]))))
+		order by id`, sources, ids)
+	return one(name, found, err)
+}
+
+func one(name string, found []Entry, err error) (Entry, error) {
+	switch {
+	case err != nil:
+		return Entry{}, err
+	case len(found) == 0:
+		return Entry{}, fmt.Errorf("%w: %q", ErrNotFound, name)
+	case len(found) > 1:
+		return Entry{}, fmt.Errorf("several messages are written %q; name one by its number, '#%d' or '#%d'", name, found[0].Number, found[1].Number)
+	}
+	return found[0], nil
+}
+
+// Filter selects entries. An empty field selects all.
+type Filter struct {
+	// Queue is the queue type; empty means messages.
+	Queue                                             string
+	Numbers                                           []int64
+	Statuses                                          []string
+	Reason, Type, Source, Root, Box, RootBox, Channel string
+}
+
+// Select returns the query for the entries that pass the filter, and its arguments.
+func (f Filter) Select(columns string) (string, pgx.NamedArgs) {
+	args := pgx.NamedArgs{"queue": queue.Messages}
+	if f.Queue != "" {
+		args["queue"] = f.Queue
+	}
+	sql := `select ` + columns + ` from ` + entries + ` where queue = @queue`
+	for _, c := range []struct{ column, value string }{
+		{"reason", f.Reason}, {"type", f.Type}, {"source", f.Source}, {"box", f.Box}, {"root_box", f.RootBox}, {"channel", f.Channel},
+	} {
+		if c.value != "" {
+			sql, args[c.column] = sql+` and `+c.column+` = @`+c.column, c.value
+		}
+	}
+	if f.Root != "" {
+		sql, args["root"] = sql+` and @root in (root_message_id, message_id)`, f.Root
+	}
+	if len(f.Statuses) > 0 {
+		sql, args["statuses"] = sql+` and status = any(@statuses::text[])`, f.Statuses
+	}
+	if len(f.Numbers) > 0 {
+		sql, args["numbers"] = sql+` and id = any(@numbers::bigint[])`, f.Numbers
+	}
+	return sql, args
+}
+
+// List streams the entries that pass the filter, oldest first. A limit of 0 means all.
+func List(ctx context.Context, db pg.DB, f Filter, limit int, fn func(Entry) error) error {
+	sql, args := f.Select("*")
+	args["limit"] = limit
+	return pg.Each(ctx, db, fn, sql+` order by id limit nullif(@limit::bigint, 0)`, args)
+}
+
+// Count returns how many of the entries that pass the filter have each status, zeros included.
+func Count(ctx context.Context, db pg.DB, f Filter) (map[queue.Status]int64, error) {
+	counts := map[queue.Status]int64{}
+	for _, s := range queue.Statuses() {
+		counts[s] = 0
+	}
+	type row struct {
+		Status queue.Status
+		N      int64
+	}
+	sql, args := f.Select("status, count(*)")
+	err := pg.Each(ctx, db, func(r row) error { counts[r.Status] = r.N; return nil }, sql+` group by status`, args)
+	return counts, err
+}

@@ -1,0 +1,65 @@
+// Package lifecycle moves items of any queue between statuses, and keeps their waits in step with each move.
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/waits"
+)
+
+// move changes an item behind its fence, ends its waits, and has those behind it looked at again.
+func move(ctx context.Context, tx pgx.Tx, f queue.Fence, change func(*pgx.Batch)) error {
+	var b pgx.Batch
+	change(&b)
+	waits.Clear(&b, f.ID)
+	return pg.Send(ctx, tx, &b)
+}
+
+// Fail makes the item failed.
+func Fail(ctx context.Context, tx pgx.Tx, f queue.Fence, why queue.Failure) (step.Outcome, error) {
+	out := step.Outcome{Next: step.End, Status: queue.Failed, Reason: why.Reason, Note: why.Note}
+	return out, move(ctx, tx, f, func(b *pgx.Batch) { queue.Fail(b, f, why) })
+}
+
+// Terminate marks the item of the run endedBy, which was terminated or cancelled.
+func Terminate(ctx context.Context, tx pgx.Tx, f queue.Fence, endedBy, note string) error {
+	return move(ctx, tx, f, func(b *pgx.Batch) { queue.Terminate(b, f, endedBy, note) })
+}
+
+// Restart has an item with no run behind it handed out again.
+func Restart(ctx context.Context, tx pgx.Tx, f queue.Fence) error {
+	return move(ctx, tx, f, func(b *pgx.Batch) { queue.GiveBack(b, f) })
+}
+
+// Blame counts a failed attempt. The item fails if the error is permanent or the attempts are used up.
+func Blame(ctx context.Context, pool *pgxpool.Pool, item *queue.Item, policy config.Policy, cause error) (step.Outcome, error) {
+	return pg.FromTx(ctx, pool, func(tx pgx.Tx) (step.Outcome, error) {
+		attempts := item.Retries + 1
+		why := queue.Failure{Reason: queue.Handler, Note: cause.Error(), Attempted: true}
+		if permanent, ok := errors.AsType[*handler.FailError](cause); ok {
+			if permanent.Ambiguous {
+				why.Reason = queue.Ambiguous
+			}
+			return Fail(ctx, tx, item.Fence, why)
+		}
+		if attempts >= int(policy.MaxAttempts) {
+			why.Note = fmt.Sprintf("gave up after %d attempts: %s", attempts, why.Note)
+			return Fail(ctx, tx, item.Fence, why)
+		}
+		out := step.Outcome{Next: step.Retry, Status: queue.Retrying, Note: why.Note, Delay: policy.Backoff(attempts)}
+		if retry, ok := errors.AsType[*handler.RetryError](cause); ok && retry.After > 0 {
+			out.Delay = retry.After
+		}
+		return out, move(ctx, tx, item.Fence, func(b *pgx.Batch) { queue.CountAttempt(b, item.Fence, why.Note) })
+	})
+}

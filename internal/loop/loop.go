@@ -1,0 +1,96 @@
+// Package loop repeats a pass for as long as a worker runs.
+package loop
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+// Bell has a loop run its next pass early.
+type Bell chan struct{}
+
+// NewBell returns a bell that remembers one ring.
+func NewBell() Bell { return make(Bell, 1) }
+
+// Ring never blocks.
+func (b Bell) Ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}
+
+// Loop is a pass and its rhythm.
+type Loop struct {
+	Name string
+	// Pass reports whether work is left, in which case it runs again at once.
+	Pass func(context.Context) (more bool, err error)
+	// Every is the longest time between passes.
+	Every time.Duration
+	// Gap is the shortest, so that under load each pass finds a batch of work.
+	Gap  time.Duration
+	Bell Bell
+}
+
+// Run returns when ctx ends. A pass that fails is logged and tried again, ever more slowly.
+func (l Loop) Run(ctx context.Context, log *slog.Logger) {
+	retry := backoff.ExponentialBackOff{
+		InitialInterval: 250 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: 5 * time.Second,
+	}
+	for ctx.Err() == nil {
+		more, err := l.Pass(ctx)
+		switch {
+		case ctx.Err() != nil:
+		case err != nil:
+			log.WarnContext(ctx, "cannot "+l.Name+"; trying again", "error", err)
+			pause(ctx, retry.NextBackOff(), nil)
+		case more:
+			retry.Reset()
+		default:
+			retry.Reset()
+			pause(ctx, l.Gap, nil)
+			pause(ctx, l.Every-l.Gap, l.Bell)
+		}
+	}
+}
+
+// Until runs fn until it succeeds, and returns an error only if ctx ends first.
+func Until(ctx context.Context, log *slog.Logger, name string, fn func(context.Context) error) error {
+	trying, succeeded := context.WithCancel(ctx)
+	defer succeeded()
+	Loop{Name: name, Pass: func(ctx context.Context) (bool, error) {
+		err := fn(ctx)
+		if err == nil {
+			succeeded()
+		}
+		return false, err
+	}}.Run(trying, log)
+	return ctx.Err()
+}
+
+// Poll calls done at an interval until it reports true, fails, or ctx ends.
+func Poll(ctx context.Context, every time.Duration, done func() (bool, error)) error {
+	for {
+		ok, err := done()
+		if ctx.Err() != nil && !ok {
+			return ctx.Err()
+		}
+		if ok || err != nil {
+			return err
+		}
+		pause(ctx, every, nil)
+	}
+}
+
+func pause(ctx context.Context, d time.Duration, bell Bell) {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-timer.C:
+	case <-bell:
+	}
+}

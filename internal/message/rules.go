@@ -1,0 +1,105 @@
+package message
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+)
+
+// Limits bounds a message. Each field is a CROSSWALK_* setting.
+type Limits struct {
+	MaxMessageBytes int `split_words:"true" default:"4194304"`
+	MaxEdifactBytes int `split_words:"true" default:"67108864"`
+	MaxDepth        int `split_words:"true" default:"64"`
+	MaxIdentifiers  int `split_words:"true" default:"256"`
+	MaxReferences   int `split_words:"true" default:"10000"`
+	MaxIDBytes      int `split_words:"true" default:"512"`
+}
+
+// DefaultLimits returns the limits that apply when nothing is set.
+func DefaultLimits() Limits {
+	return Limits{
+		MaxMessageBytes: 4 << 20, MaxEdifactBytes: 64 << 20,
+		MaxDepth: 64, MaxIdentifiers: 256, MaxReferences: 10_000, MaxIDBytes: 512,
+	}
+}
+
+// TooLarge is the refusal of a message over MaxMessageBytes.
+func (l Limits) TooLarge() error {
+	return fmt.Errorf("the message is over the limit of %d bytes (CROSSWALK_MAX_MESSAGE_BYTES)", l.MaxMessageBytes)
+}
+
+// Rules is what reading a message depends on.
+type Rules struct {
+	Limits
+	// Own is our system's id.
+	Own string
+	// Placeholders lists, for each system, the entity ids that stand for "unknown".
+	Placeholders map[string][]string
+}
+
+// Normalize trims a SystemID or EntityID and, if it is a UUID, puts it in lower case.
+func Normalize(s string) string {
+	s = strings.TrimSpace(s)
+	if isUUID(s) {
+		return strings.ToLower(s)
+	}
+	return s
+}
+
+// Spellings returns the ways in which a normalized id may have been written.
+func Spellings(s string) []string {
+	if upper := strings.ToUpper(s); isUUID(s) && upper != s {
+		return []string{s, upper}
+	}
+	return []string{s}
+}
+
+// isUUID accepts the hyphenated spelling, bare or in braces. 32 bare digits could be any case-sensitive code.
+func isUUID(s string) bool {
+	return (len(s) == 36 || len(s) == 38 && s[0] == '{' && s[37] == '}') && uuid.Validate(s) == nil
+}
+
+// blank reports whether s is a placeholder in every system.
+func blank(s string) bool {
+	return s == "" || strings.Trim(s, "{}") == "00000000-0000-0000-0000-000000000000"
+}
+
+// Placeholder reports whether a normalized identifier names nothing.
+func (r Rules) Placeholder(id Identifier) bool {
+	return blank(id.SystemID) || blank(id.EntityID) || slices.Contains(r.Placeholders[id.SystemID], id.EntityID)
+}
+
+// CheckText refuses a name or identifier that cannot be stored.
+func (l Limits) CheckText(s string) error {
+	switch {
+	case len(s) > l.MaxIDBytes:
+		return fmt.Errorf("is %d bytes long, over the limit of %d (CROSSWALK_MAX_ID_BYTES)", len(s), l.MaxIDBytes)
+	case !utf8.ValidString(s):
+		return errors.New("is not valid UTF-8")
+	case strings.ContainsRune(s, 0):
+		return errors.New("holds a NUL character")
+	}
+	return nil
+}
+
+// Identifier normalizes and checks an identifier that did not come in a message.
+func (r Rules) Identifier(system, entity string) (Identifier, error) {
+	id := Identifier{SystemID: Normalize(system), EntityID: Normalize(entity)}
+	for _, s := range []string{id.SystemID, id.EntityID} {
+		if err := r.CheckText(s); err != nil {
+			return id, fmt.Errorf("the identifier %w", err)
+		}
+	}
+	if r.Placeholder(id) {
+		return id, fmt.Errorf("%q is a placeholder, not an identifier", id)
+	}
+	return id, nil
+}
+
+// Foreign reports whether another system issued the identifier.
+func (r Rules) Foreign(id Identifier) bool { return id.SystemID != r.Own }

@@ -1,0 +1,67 @@
+// Package metrics holds a worker's Prometheus metrics.
+package metrics
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.temporal.io/sdk/client"
+)
+
+// Metrics is one worker's registry.
+type Metrics struct {
+	*prometheus.Registry
+	Outcomes     *prometheus.CounterVec
+	TimerWakeups prometheus.Counter
+	// SDK receives the metrics of Temporal's SDK.
+	SDK client.MetricsHandler
+}
+
+// New returns a registry with the counters, and the metrics of the process and the SDK.
+func New() *Metrics {
+	registry, sdk := prometheus.NewRegistry(), &series{}
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), sdk)
+	return &Metrics{
+		Registry: registry,
+		Outcomes: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
+			Name: "crosswalk_outcomes_total", Help: "Steps that ended, parked or retried an item on this worker.",
+		}, []string{"status", "reason"}),
+		TimerWakeups: promauto.With(registry).NewCounter(prometheus.CounterOpts{
+			Name: "crosswalk_timer_wakeups_total", Help: "Parked messages that went on after their timer instead of a signal.",
+		}),
+		SDK: sdkHandler{series: sdk},
+	}
+}
+
+// Sample is one value of a gauge.
+type Sample struct {
+	Value  float64
+	Labels []string
+}
+
+// Gauge adds a gauge that is read from the database at each scrape.
+func (m *Metrics) Gauge(name, help string, labels []string, read func(context.Context) ([]Sample, error)) {
+	m.MustRegister(gauge{desc: prometheus.NewDesc(name, help, labels, nil), read: read})
+}
+
+type gauge struct {
+	desc *prometheus.Desc
+	read func(context.Context) ([]Sample, error)
+}
+
+func (g gauge) Describe(ch chan<- *prometheus.Desc) { ch <- g.desc }
+
+func (g gauge) Collect(ch chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	samples, err := g.read(ctx)
+	if err != nil {
+		ch <- prometheus.NewInvalidMetric(g.desc, err)
+	}
+	for _, s := range samples {
+		ch <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, s.Value, s.Labels...)
+	}
+}

@@ -1,0 +1,45 @@
+package pg
+
+import (
+	"context"
+	"hash/fnv"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// LockKey names an advisory lock. Workers of different releases run side by side,
+// so the keys that it gives must never change.
+func LockKey(parts ...string) int64 {
+	h := fnv.New64a()
+	h.Write([]byte("crosswalk"))
+	for _, p := range parts {
+		h.Write([]byte{0})
+		h.Write([]byte(p))
+	}
+	return int64(h.Sum64()) //nolint:gosec // Any 64 bits will do.
+}
+
+// Lock takes the named lock until the transaction ends.
+func Lock(ctx context.Context, tx pgx.Tx, name ...string) error {
+	return LockAll(ctx, tx, nil, []int64{LockKey(name...)})
+}
+
+// TryLock is Lock, but reports false instead of waiting.
+func TryLock(ctx context.Context, tx pgx.Tx, name ...string) (got bool, err error) {
+	err = tx.QueryRow(ctx, `select pg_try_advisory_xact_lock($1)`, LockKey(name...)).Scan(&got)
+	return got, err
+}
+
+// LockAll takes the shared locks and then the exclusive ones, each sorted so that callers cannot deadlock.
+func LockAll(ctx context.Context, tx pgx.Tx, shared, exclusive []int64) error {
+	if len(shared)+len(exclusive) == 0 {
+		return nil
+	}
+	_, err := tx.Exec(ctx, `
+		select pg_advisory_xact_lock_shared(k) from unnest($1::bigint[]) k
+		union all
+		select pg_advisory_xact_lock(k) from unnest($2::bigint[]) k`,
+		slices.Compact(slices.Sorted(slices.Values(shared))), slices.Compact(slices.Sorted(slices.Values(exclusive))))
+	return err
+}

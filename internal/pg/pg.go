@@ -1,0 +1,102 @@
+// Package pg holds the few things that every package with SQL needs: a pool, transactions and locks.
+package pg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// DB is a pool, a connection or a transaction.
+type DB interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+	SendBatch(ctx context.Context, b *pgx.Batch) pgx.BatchResults
+}
+
+// UndefinedTable is the SQLSTATE of a query on a table that does not exist.
+const UndefinedTable = "42P01"
+
+// Open connects. The URL's pool_max_conns, if any, overrides size.
+func Open(ctx context.Context, url string, size int) (*pgxpool.Pool, error) {
+	cfg, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// pgx quotes the URL, and cannot always find the password in one that is malformed.
+		return nil, errors.New("CROSSWALK_DATABASE_URL is not a PostgreSQL URL such as postgres://user:password@host:5432/database")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		cfg.MaxConns = int32(min(size, 1000)) //nolint:gosec // Bounded.
+	}
+	if cfg.ConnConfig.ConnectTimeout == 0 {
+		cfg.ConnConfig.ConnectTimeout = 10 * time.Second
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("cannot reach PostgreSQL (start devstack, or set CROSSWALK_DATABASE_URL): %w", err)
+	}
+	return pool, nil
+}
+
+// Code returns the SQLSTATE of err, or "" if the server did not raise it.
+func Code(err error) string {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return e.Code
+	}
+	return ""
+}
+
+// All returns every row, scanned by position into the fields of T.
+func All[T any](ctx context.Context, db DB, sql string, args ...any) ([]T, error) {
+	rows, _ := db.Query(ctx, sql, args...) // The rows carry the error.
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
+}
+
+// First is All for a query of at most one row. It returns nil if there is none.
+func First[T any](ctx context.Context, db DB, sql string, args ...any) (*T, error) {
+	rows, err := All[T](ctx, db, sql, args...)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	return &rows[0], nil
+}
+
+// Column returns the only column of every row.
+func Column[T any](ctx context.Context, db DB, sql string, args ...any) ([]T, error) {
+	rows, _ := db.Query(ctx, sql, args...) // The rows carry the error.
+	return pgx.CollectRows(rows, pgx.RowTo[T])
+}
+
+// Each streams rows to fn, scanned as by All.
+func Each[T any](ctx context.Context, db DB, fn func(T) error, sql string, args ...any) error {
+	rows, _ := db.Query(ctx, sql, args...) // The rows carry the error.
+	defer rows.Close()
+	for rows.Next() {
+		row, err := pgx.RowToStructByPos[T](rows)
+		if err != nil {
+			return err
+		}
+		if err := fn(row); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Send runs a batch in one round trip.
+func Send(ctx context.Context, db DB, b *pgx.Batch) error {
+	if b.Len() == 0 {
+		return nil
+	}
+	return db.SendBatch(ctx, b).Close()
+}

@@ -1,0 +1,68 @@
+package pg
+
+import (
+	"context"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// The queue's tables swing between empty and huge faster than their statistics follow, and a plan
+// cached while they were empty scans them whole. These settings pin Crosswalk's statements to
+// their indexes, and spare planning them again for each message.
+const (
+	pinPlans = `set local enable_seqscan = off; set local enable_bitmapscan = off; set local jit = off;
+		set local plan_cache_mode = force_generic_plan`
+	unpinPlans = `set local enable_seqscan to default; set local enable_bitmapscan to default; set local jit to default;
+		set local plan_cache_mode to default`
+)
+
+// InTx runs fn in a transaction, again if PostgreSQL picks it as the victim of a deadlock.
+// Crosswalk reads after it locks, so the level is read committed whatever the database's default.
+func InTx(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error) error {
+	for tries := 1; ; tries++ {
+		err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: "begin isolation level read committed; " + pinPlans}, fn)
+		if !contended(err) || tries == 5 {
+			return err
+		}
+	}
+}
+
+// FromTx is InTx for a function with a result.
+func FromTx[T any](ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) (T, error)) (result T, err error) {
+	err = InTx(ctx, pool, func(tx pgx.Tx) (err error) {
+		result, err = fn(tx)
+		return err
+	})
+	return result, err
+}
+
+// Unpinned runs fn, inside a transaction of InTx, with the planner's usual settings.
+func Unpinned(ctx context.Context, tx pgx.Tx, fn func() error) error {
+	if _, err := tx.Exec(ctx, unpinPlans); err != nil {
+		return err
+	}
+	if err := fn(); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, pinPlans)
+	return err
+}
+
+func contended(err error) bool {
+	code := Code(err)
+	return code == "40P01" || code == "40001"
+}
+
+// Passing reports whether the server refused for a reason that has nothing to do with the statement:
+// a deadlock, a shutdown, a failover, or a lack of resources.
+func Passing(err error) bool {
+	code := Code(err)
+	for _, class := range []string{"08", "53", "57P", "58", "25006"} {
+		if strings.HasPrefix(code, class) {
+			return true
+		}
+	}
+	return contended(err)
+}

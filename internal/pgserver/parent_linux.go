@@ -1,0 +1,5 @@
+package pgserver
+
+import "syscall"
+
+func stopWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGINT }

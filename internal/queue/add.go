@@ -1,0 +1,46 @@
+package queue
+
+import (
+	"cmp"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/message"
+)
+
+// NewMessage is a message that the journal has just numbered.
+type NewMessage struct {
+	Number  int64
+	RootBox string
+	*message.Parsed
+}
+
+// AddMessages gives each message its item, and its claims on its identifiers.
+func AddMessages(b *pgx.Batch, messages []NewMessage) {
+	var (
+		ids, claimants                                              []int64
+		names, types, boxes, rootBoxes, sources, groups, operations []string
+		versions                                                    []*int64
+		creates                                                     []bool
+		claims                                                      message.Keys
+	)
+	for _, m := range messages {
+		ids, names, types = append(ids, m.Number), append(names, m.Name()), append(types, m.Type)
+		boxes, rootBoxes, sources = append(boxes, m.Box), append(rootBoxes, m.RootBox), append(sources, m.Source)
+		groups, operations = append(groups, cmp.Or(m.RootMessageID, m.MessageID)), append(operations, string(m.Operation))
+		versions, creates = append(versions, m.Version), append(creates, m.Creates)
+		claims.Add(m.Type, m.ID...)
+		for range m.ID {
+			claimants = append(claimants, m.Number)
+		}
+	}
+	b.Queue(`
+		insert into crosswalk.items (queue, id, external_id, type, box, root_box, source, group_id, operation, version, creates)
+		select $1::text, * from unnest($2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[],
+			$9::text[], $10::bigint[], $11::boolean[])`,
+		Messages, ids, names, types, boxes, rootBoxes, sources, groups, operations, versions, creates)
+	b.Queue(`
+		insert into crosswalk.claims (type, system_id, entity_id, item_id)
+		select * from unnest($1::text[], $2::text[], $3::text[], $4::bigint[])`,
+		claims.Types, claims.Systems, claims.Entities, claimants)
+}

@@ -1,0 +1,89 @@
+// Package queue owns the items: their statuses, their fence, and handing them out.
+package queue
+
+import (
+	"context"
+	"time"
+
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+// Messages is the queue type of messages.
+const Messages = "message"
+
+// Status is where an item or message stands.
+type Status string
+
+// The statuses. The last three are final, and their item is gone.
+const (
+	Received   Status = "received"
+	Waiting    Status = "waiting"
+	Retrying   Status = "retrying"
+	Suspended  Status = "suspended"
+	Failed     Status = "failed"
+	Terminated Status = "terminated"
+	Done       Status = "done"
+	Superseded Status = "superseded"
+	Discarded  Status = "discarded"
+)
+
+// Statuses lists every status, in the order that reports use.
+func Statuses() []Status {
+	return []Status{Received, Waiting, Retrying, Suspended, Failed, Terminated, Done, Superseded, Discarded}
+}
+
+// Running reports whether a workflow is, or is about to be, working on the item.
+func (s Status) Running() bool { return s == Received || s == Waiting || s == Retrying }
+
+// Stopped reports whether the item has ended without a result, and holds nothing back.
+func (s Status) Stopped() bool { return s == Failed || s == Terminated }
+
+// Reason says why an item failed.
+type Reason string
+
+// The reasons.
+const (
+	Ambiguous         Reason = "ambiguous"
+	Conflict          Reason = "conflict"
+	Handler           Reason = "handler"
+	DependencyTimeout Reason = "dependency-timeout"
+	Cycle             Reason = "cycle"
+	Overtaken         Reason = "overtaken"
+	Invalid           Reason = "invalid"
+)
+
+// Reasons lists every reason.
+func Reasons() []Reason {
+	return []Reason{Ambiguous, Conflict, Handler, DependencyTimeout, Cycle, Overtaken, Invalid}
+}
+
+// Item is an unfinished unit of work.
+type Item struct {
+	Fence
+	Queue      string
+	ExternalID string
+	Type       string
+	Status     Status
+	Reason     Reason
+	Note       string
+	Retries    int
+	// Waited is the time since the item first parked.
+	Waited time.Duration
+	// Creates says whether its message could create a missing object.
+	Creates bool
+	// Late means that it lost its place in line by failing; Forced, that it applies all the same.
+	Late, Forced bool
+}
+
+const itemColumns = `id, coalesce(handler_id, ''), coalesce(run_id, ''), queue, external_id, type, status, reason, note, retries,
+	coalesce(now() - waiting_since, '0'), creates, late, forced`
+
+// Get returns the items that are still in the queue, in order.
+func Get(ctx context.Context, db pg.DB, ids ...int64) ([]Item, error) {
+	return pg.All[Item](ctx, db, `select `+itemColumns+` from crosswalk.items where id = any($1::bigint[]) order by id`, ids)
+}
+
+// Unfinished returns those of the items that a workflow or an operator has yet to end.
+func Unfinished(ctx context.Context, db pg.DB, ids []int64) ([]int64, error) {
+	return pg.Column[int64](ctx, db, `select id from crosswalk.items where id = any($1::bigint[]) and active order by id`, ids)
+}

@@ -1,0 +1,26 @@
+package service
+
+import (
+	"context"
+
+	"github.com/crosswalk/crosswalk/internal/metrics"
+	"github.com/crosswalk/crosswalk/internal/queue"
+)
+
+// addGauges adds the metrics that describe the database, and so are the same on every worker.
+func (s *Service) addGauges() {
+	depth := func(value func(queue.Depth) float64) func(context.Context) ([]metrics.Sample, error) {
+		return func(ctx context.Context) (samples []metrics.Sample, err error) {
+			depths, err := queue.Depths(ctx, s.pool)
+			for _, d := range depths {
+				samples = append(samples, metrics.Sample{Value: value(d), Labels: []string{d.Queue, string(d.Status)}})
+			}
+			return samples, err
+		}
+	}
+	labels := []string{"queue", "status"}
+	s.metrics.Gauge("crosswalk_items", "Unfinished items.", labels,
+		depth(func(d queue.Depth) float64 { return float64(d.Items) }))
+	s.metrics.Gauge("crosswalk_oldest_item_seconds", "Age of the oldest unfinished item.", labels,
+		depth(func(d queue.Depth) float64 { return d.Oldest.Seconds() }))
+}

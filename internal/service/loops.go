@@ -1,0 +1,57 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/crosswalk/crosswalk/internal/dispatch"
+	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/waits"
+)
+
+// bells let a worker follow up its own work at once. What other processes commit, the loops find by polling.
+type bells struct{ start, wake, reap loop.Bell }
+
+func newBells() bells {
+	return bells{start: loop.NewBell(), wake: loop.NewBell(), reap: loop.NewBell()}
+}
+
+func (b bells) changed() {
+	b.start.Ring()
+	b.wake.Ring()
+}
+
+func (s *Service) loops() []loop.Loop {
+	d := &dispatch.Dispatcher{Pool: s.pool, Cluster: s.cluster, Log: s.Log}
+	watcher := dispatch.NewWatcher(d)
+	pace := queue.Pace{Allowance: s.Config.MaxInFlight, Apart: s.Handlers.External()}
+	return []loop.Loop{
+		{
+			Name: "start workflows", Every: 100 * time.Millisecond, Gap: 10 * time.Millisecond, Bell: s.bells.start,
+			Pass: func(ctx context.Context) (bool, error) { return false, d.StartNext(ctx, pace) },
+		},
+		{
+			Name: "wake parked messages", Every: 250 * time.Millisecond, Gap: 10 * time.Millisecond, Bell: s.bells.wake,
+			Pass: func(ctx context.Context) (bool, error) {
+				moreWakeups, err := waits.Wake(ctx, s.pool, s.Config.SystemID)
+				if err != nil {
+					return false, err
+				}
+				moreSignals, err := d.Signal(ctx)
+				return moreWakeups || moreSignals, err
+			},
+		},
+		{Name: "check on workflows", Every: time.Second, Bell: s.bells.reap, Pass: d.Reap},
+		{
+			Name: "list stopped workflows", Every: 2 * time.Second,
+			Pass: func(ctx context.Context) (bool, error) {
+				found, err := watcher.Watch(ctx)
+				if found {
+					s.bells.reap.Ring()
+				}
+				return false, err
+			},
+		},
+	}
+}

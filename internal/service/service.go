@@ -1,0 +1,150 @@
+// Package service puts a worker together: its connections, its Temporal workers and its loops.
+package service
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/crosswalk/crosswalk/activities"
+	"github.com/crosswalk/crosswalk/internal/cluster"
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/inbox"
+	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/metrics"
+	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/schema"
+	"github.com/crosswalk/crosswalk/workflows"
+)
+
+// stopTimeout is how long a stopping worker lets its steps finish.
+const stopTimeout = 20 * time.Second
+
+// Service is one worker.
+type Service struct {
+	Config   *config.Config
+	Handlers *handler.Registry
+	Log      *slog.Logger
+	// Ready is closed once the worker takes tasks.
+	Ready chan struct{}
+
+	pool    *pgxpool.Pool
+	cluster *cluster.Cluster
+	inbox   *inbox.Inbox
+	metrics *metrics.Metrics
+	bells   bells
+	tasks   sync.WaitGroup
+}
+
+// New returns a worker with the handlers of the configuration.
+func New(cfg *config.Config, log *slog.Logger) (*Service, error) {
+	handlers, err := Handlers(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &Service{
+		Config: cfg, Handlers: handlers, Log: log, Ready: make(chan struct{}), metrics: metrics.New(), bells: newBells(),
+	}, nil
+}
+
+// Open connects to the database and migrates it.
+func Open(ctx context.Context, cfg *config.Config, connections int) (*pgxpool.Pool, error) {
+	pool, err := pg.Open(ctx, cfg.DatabaseURL, connections)
+	if err != nil {
+		return nil, err
+	}
+	if err := schema.Migrate(ctx, pool); err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return pool, nil
+}
+
+// Run works until ctx ends, and then stops gracefully. It needs the database to start, and waits for Temporal.
+func (s *Service) Run(parent context.Context) (err error) {
+	ctx, stop := context.WithCancelCause(parent)
+	defer stop(nil)
+	if s.pool, err = Open(ctx, s.Config, s.connections()); err != nil {
+		return err
+	}
+	defer s.pool.Close()
+	if s.cluster, err = cluster.New(&s.Config.Settings, s.Log, s.metrics.SDK); err != nil {
+		return err
+	}
+	defer s.cluster.Close()
+	s.inbox = &inbox.Inbox{Pool: s.pool, Config: s.Config, Handlers: s.Handlers}
+
+	stop(s.work(ctx, stop))
+	s.tasks.Wait()
+	if parent.Err() != nil {
+		return nil
+	}
+	return context.Cause(ctx)
+}
+
+// connections gives every slot its connection, and the loops a few.
+func (s *Service) connections() int {
+	n := 2*s.Config.Concurrency + 8
+	for _, typ := range s.Handlers.External() {
+		n += int(s.Config.Policy(typ).Concurrency)
+	}
+	return n
+}
+
+func (s *Service) work(ctx context.Context, fatal func(error)) error {
+	if err := s.serveHTTP(ctx); err != nil {
+		return err
+	}
+	if err := loop.Until(ctx, s.Log, "reach Temporal at "+s.Config.TemporalAddress, s.prepareTemporal); err != nil {
+		return err
+	}
+
+	set := &activities.Set{Inbox: s.inbox, Cluster: s.cluster, Metrics: s.metrics, Log: s.Log, Changed: s.bells.changed}
+	options := worker.Options{
+		MaxConcurrentActivityExecutionSize:      s.Config.Concurrency,
+		MaxConcurrentLocalActivityExecutionSize: s.Config.Concurrency,
+		WorkerStopTimeout:                       stopTimeout,
+		OnFatalError:                            fatal,
+		DisableRegistrationAliasing:             true,
+	}
+	workers := []worker.Worker{worker.New(s.cluster.Client, s.Config.TaskQueue, options)}
+	workflows.Register(workers[0])
+	for _, typ := range s.Handlers.External() {
+		options.DisableWorkflowWorker = true
+		options.MaxConcurrentActivityExecutionSize = int(s.Config.Policy(typ).Concurrency)
+		workers = append(workers, worker.New(s.cluster.Client, step.ExternalQueue(s.Config.TaskQueue, typ), options))
+	}
+	for _, w := range workers {
+		set.Register(w)
+		if err := w.Start(); err != nil {
+			return fmt.Errorf("start the Temporal worker: %w", err)
+		}
+		s.tasks.Go(func() {
+			<-ctx.Done()
+			w.Stop()
+		})
+	}
+	s.spin(ctx, s.loops()...)
+
+	s.Log.InfoContext(ctx, "the worker is ready", "task_queue", s.Config.TaskQueue, "system_id", s.Config.SystemID)
+	close(s.Ready)
+	<-ctx.Done()
+	return nil
+}
+
+func (s *Service) spin(ctx context.Context, loops ...loop.Loop) {
+	for _, l := range loops {
+		s.tasks.Go(func() { l.Run(ctx, s.Log) })
+	}
+}
+
+func (s *Service) prepareTemporal(ctx context.Context) error {
+	return s.cluster.Prepare(ctx, 10*time.Second)
+}

@@ -1,0 +1,76 @@
+package step
+
+import (
+	"strconv"
+	"strings"
+
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/text"
+)
+
+// longestKeyword bounds workflow ids and keyword attributes when Temporal stores into SQL.
+const longestKeyword = 255
+
+// WorkflowID is a message's name. Where that would be too long or not unique, the item's number comes first.
+func WorkflowID(taskQueue, queueType string, item int64, name string) string {
+	prefix := Prefix(taskQueue)
+	if queueType != queue.Messages {
+		name = queueType + "/" + name
+	} else if strings.Count(name, "/") == 1 && name[0] != '#' && len(prefix+name) <= longestKeyword && text.Line(name) == name {
+		return prefix + name
+	}
+	return text.Clip(prefix+"#"+strconv.FormatInt(item, 10)+" "+text.Line(name), longestKeyword)
+}
+
+// Prefix keeps apart the workflow ids of Crosswalks that share a namespace.
+func Prefix(taskQueue string) string {
+	if taskQueue == config.DefaultTaskQueue {
+		return ""
+	}
+	return taskQueue + ":"
+}
+
+// ExternalQueue is the task queue of a type whose handler is external.
+func ExternalQueue(taskQueue, typ string) string { return text.Clip(taskQueue+":"+typ, longestKeyword) }
+
+// The search attributes.
+var (
+	TypeAttribute   = temporal.NewSearchAttributeKeyKeyword("CrosswalkType")
+	SourceAttribute = temporal.NewSearchAttributeKeyKeyword("CrosswalkSource")
+	StatusAttribute = temporal.NewSearchAttributeKeyKeyword("CrosswalkStatus")
+	IDsAttribute    = temporal.NewSearchAttributeKeyKeywordList("CrosswalkIds")
+	AwaitsAttribute = temporal.NewSearchAttributeKeyKeywordList("CrosswalkAwaits")
+)
+
+// Keyword cuts a value to what a search attribute holds.
+func Keyword(s string) string { return text.Clip(text.Line(s), longestKeyword) }
+
+// Keywords keeps as many values as fit Temporal's 2 KiB for one attribute, with JSON's escapes counted.
+func Keywords(values []string) (kept []string) {
+	room := 1800
+	for _, v := range values {
+		v = Keyword(v)
+		room -= len(v) + 3
+		for _, c := range `"\<>&` {
+			room -= 5 * strings.Count(v, string(c))
+		}
+		if room < 0 {
+			break
+		}
+		kept = append(kept, v)
+	}
+	return kept
+}
+
+// Identifiers writes identifiers as keywords.
+func Identifiers(ids []message.Identifier) []string {
+	values := make([]string, len(ids))
+	for i, id := range ids {
+		values[i] = id.String()
+	}
+	return Keywords(values)
+}

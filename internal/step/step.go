@@ -1,0 +1,71 @@
+// Package step holds what passes between workflows and activities. All of it is stored in
+// Temporal's histories, so fields may be added but never renamed, and none may carry a message's Data.
+package step
+
+import (
+	"time"
+
+	"github.com/crosswalk/crosswalk/internal/queue"
+)
+
+// The names under which workflows, activities and signals are registered.
+const (
+	MessageWorkflow = "Message"
+
+	ResolveIdentifiers = "ResolveIdentifiers"
+	EnrichIdentifiers  = "EnrichIdentifiers"
+	InvokeHandler      = "InvokeHandler"
+	RecordCancellation = "RecordCancellation"
+
+	// WakeSignal means only "look again". Its payload is never read.
+	WakeSignal = "wake"
+)
+
+// HeartbeatTimeout is how long Temporal takes to notice that an ordinary activity's worker has died.
+const HeartbeatTimeout = 15 * time.Second
+
+// Ticket is a workflow's input, and that of its steps.
+type Ticket struct {
+	Item      int64  `json:"item"`
+	Name      string `json:"name"`
+	HandlerID string `json:"handler_id"`
+	// ByTimer tells a look that the safety net, not a signal, ended the wait before it.
+	ByTimer bool `json:"by_timer,omitempty"`
+}
+
+// Next is what a workflow does after a step.
+type Next string
+
+// What can come next.
+const (
+	Enrich Next = "enrich"
+	Invoke Next = "invoke"
+	Wait   Next = "wait"
+	Retry  Next = "retry"
+	End    Next = "end"
+	// Skip ends a run that no longer holds the item's handler id.
+	Skip Next = "skip"
+)
+
+// Outcome is a step's result, and the workflow's.
+type Outcome struct {
+	Next     Next         `json:"next"`
+	Status   queue.Status `json:"status,omitempty"`
+	Reason   queue.Reason `json:"reason,omitempty"`
+	Note     string       `json:"note,omitempty"`
+	ObjectID string       `json:"object_id,omitempty"`
+
+	// Learns lists the identifiers that enrichment stores.
+	Learns []string `json:"learns,omitempty"`
+	// Awaits lists, for Wait, the missing identifiers and the message that holds this one back.
+	Awaits []string `json:"awaits,omitempty"`
+	// Delay is, for Retry, the pause before the next attempt; for Wait, the first interval of the timer.
+	Delay time.Duration `json:"delay,omitempty"`
+	// Patience is, for Wait, what is left of the type's wait limit. Zero means no limit.
+	Patience time.Duration `json:"patience,omitempty"`
+
+	// Timeout bounds the handler.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// TaskQueue, if set, has the handler run as an ordinary activity on that queue.
+	TaskQueue string `json:"task_queue,omitempty"`
+}

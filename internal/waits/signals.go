@@ -1,0 +1,44 @@
+package waits
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+const signal = `
+	insert into crosswalk.signals (item_id, queue, external_id)
+	select id, queue, external_id from crosswalk.items where handler_id is not null and active and id = `
+
+// Poke signals the items' workflows to look again, whatever they wait for.
+// It must be queued before any statement that takes the items from their runs.
+func Poke(b *pgx.Batch, items ...int64) { b.Queue(signal+`any($1::bigint[])`, items) }
+
+// Signal is a signal that Temporal has yet to take.
+type Signal struct {
+	ID         int64
+	Item       int64
+	Queue      string
+	ExternalID string
+}
+
+// DueSignals returns signals to send. Those not reported as Sent come due again.
+func DueSignals(ctx context.Context, pool *pgxpool.Pool, limit int) ([]Signal, error) {
+	return pg.FromTx(ctx, pool, func(tx pgx.Tx) ([]Signal, error) {
+		return pg.All[Signal](ctx, tx, `
+			update crosswalk.signals set due_at = now() + interval '10 seconds'
+			where id = any(array(select id from crosswalk.signals where due_at <= now() order by id limit $1 for update skip locked))
+			returning id, item_id, queue, external_id`, limit)
+	})
+}
+
+// Sent forgets signals that Temporal has taken.
+func Sent(ctx context.Context, pool *pgxpool.Pool, ids []int64) error {
+	return pg.InTx(ctx, pool, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `delete from crosswalk.signals where id = any($1::bigint[])`, ids)
+		return err
+	})
+}

@@ -1,0 +1,81 @@
+// Package schema holds Crosswalk's migrations. Every table lives in the PostgreSQL schema "crosswalk".
+package schema
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/tern/v2/migrate"
+
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+//go:embed *.sql
+var migrations embed.FS
+
+// ErrTooNew means that a later release of Crosswalk has migrated the database.
+var ErrTooNew = errors.New("the database schema is newer than this program")
+
+// Migrate brings the database up to date in one transaction. Any number of processes may call it at once.
+func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
+	files, err := migrate.FindMigrations(migrations)
+	if err != nil {
+		return err
+	}
+	if done, err := upToDate(ctx, pool, len(files)); done || err != nil {
+		return err
+	}
+	conn, err := pool.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	// A failed migration leaves tern's session lock held, so this connection never returns to the pool.
+	own := conn.Hijack()
+	defer func() { _ = own.Close(ctx) }()
+	err = pgx.BeginTxFunc(ctx, own, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		return apply(ctx, tx)
+	})
+	if err != nil {
+		return fmt.Errorf("migrate the database: %w", err)
+	}
+	return nil
+}
+
+func upToDate(ctx context.Context, db pg.DB, latest int) (bool, error) {
+	var version int
+	err := db.QueryRow(ctx, `select version from crosswalk.schema_version`).Scan(&version)
+	switch {
+	case pg.Code(err) == pg.UndefinedTable:
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("read the schema version: %w", err)
+	case version > latest:
+		return false, fmt.Errorf("%w (version %d, against %d): upgrade Crosswalk", ErrTooNew, version, latest)
+	}
+	return version == latest, nil
+}
+
+// apply runs tern inside one transaction, which also keeps its session lock on one
+// server connection behind a transaction pooler.
+func apply(ctx context.Context, tx pgx.Tx) error {
+	if err := pg.Lock(ctx, tx, "migrate"); err != nil {
+		return err
+	}
+	// "if not exists" would need the right to create schemas even where an administrator has made this one.
+	_, err := tx.Exec(ctx, `do $$ begin if to_regnamespace('crosswalk') is null then create schema crosswalk; end if; end $$`)
+	if err != nil {
+		return err
+	}
+	m, err := migrate.NewMigratorEx(ctx, tx.Conn(), "crosswalk.schema_version", &migrate.MigratorOptions{DisableTx: true})
+	if err != nil {
+		return err
+	}
+	if err := m.LoadMigrations(migrations); err != nil {
+		return err
+	}
+	return m.Migrate(ctx)
+}

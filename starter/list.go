@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crosswalk/crosswalk/internal/cli"
+	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/text"
+)
+
+// entry is a message as list and show print it.
+type entry struct {
+	journal.Entry
+	WorkflowID string `json:"workflow_id"`
+}
+
+func (a *app) entry(e journal.Entry) entry {
+	return entry{Entry: e, WorkflowID: step.WorkflowID(a.config.TaskQueue, e.Queue, e.Number, e.Name)}
+}
+
+// addFilter gives a command the flags that select messages.
+func addFilter(cmd *cobra.Command, f *journal.Filter) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.Statuses, "status", nil, "only these statuses, separated by commas")
+	flags.StringVar(&f.Reason, "reason", "", "only those that failed for this reason")
+	flags.StringVar(&f.Type, "type", "", "only this type of object")
+	flags.StringVar(&f.Source, "source", "", "only from this source")
+	flags.StringVar(&f.Root, "root", "", "only the group of this RootMessageID")
+	flags.StringVar(&f.Box, "box", "", "only this mailbox")
+	flags.StringVar(&f.RootBox, "root-box", "", "only the mailboxes of this organisation")
+	flags.StringVar(&f.Channel, "channel", "", "only this channel")
+	offer(cmd, "status", queue.Statuses())
+	offer(cmd, "reason", queue.Reasons())
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		// An unset shell variable must not widen a filter to everything.
+		for _, name := range []string{"status", "reason", "type", "source", "root", "box", "root-box", "channel"} {
+			if flag := cmd.Flags().Lookup(name); flag.Changed && (flag.Value.String() == "" || name == "status" && len(f.Statuses) == 0) {
+				return cli.Usagef("--%s is empty", name)
+			}
+		}
+		for _, s := range f.Statuses {
+			if !slices.Contains(queue.Statuses(), queue.Status(s)) {
+				return cli.Usagef("--status is %q; the statuses are %v", s, queue.Statuses())
+			}
+		}
+		if f.Reason != "" && !slices.Contains(queue.Reasons(), queue.Reason(f.Reason)) {
+			return cli.Usagef("--reason is %q; the reasons are %v", f.Reason, queue.Reasons())
+		}
+		return nil
+	}
+}
+
+// offer has the shell complete a flag's values.
+func offer[T ~string](cmd *cobra.Command, flag string, values []T) {
+	choices := make([]string, len(values))
+	for i, v := range values {
+		choices[i] = string(v)
+	}
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (a *app) list() *cobra.Command {
+	var filter journal.Filter
+	var limit uint32
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List messages, oldest first",
+		Example: "  starter list --status failed,terminated --type order",
+		Args:    cobra.NoArgs,
+		RunE:    a.online(func(ctx context.Context, _ []string) error { return a.printEntries(ctx, filter, int(limit)) }),
+	}
+	addFilter(cmd, &filter)
+	cmd.Flags().Uint32Var(&limit, "limit", 0, "at most this many (default: all)")
+	return cmd
+}
+
+func (a *app) printEntries(ctx context.Context, filter journal.Filter, limit int) error {
+	return printList(a, []string{"NAME", "TYPE", "STATUS", "RETRIES", "UPDATED", "NOTE"},
+		func(e entry) []string {
+			return []string{e.Name, e.Type, standing(&e.Entry), strconv.Itoa(e.Retries), clock(e.UpdatedAt), text.Clip(e.Note, 160)}
+		},
+		func(emit func(entry) error) error {
+			return journal.List(ctx, a.pool, filter, limit, func(e journal.Entry) error { return emit(a.entry(e)) })
+		})
+}
+
+// standing is a status with its reason, as "failed (conflict)".
+func standing(e *journal.Entry) string {
+	if e.Reason == "" {
+		return string(e.Status)
+	}
+	return string(e.Status) + " (" + string(e.Reason) + ")"
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crosswalk/crosswalk/internal/cli"
+	"github.com/crosswalk/crosswalk/internal/lookup"
+)
+
+func (a *app) lookup() *cobra.Command {
+	return &cobra.Command{
+		Use:   "lookup TYPE SYSTEM ENTITY",
+		Short: "Find the object behind an identifier, with all its other identifiers",
+		Example: `  starter lookup customer CRM 42
+  starter lookup customer local 17     # by our own id`,
+		Args: cobra.ExactArgs(3),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			id, err := a.config.Rules().Identifier(args[1], args[2])
+			if err != nil {
+				return cli.Usagef("%w", err)
+			}
+			o, err := lookup.Find(ctx, a.pool, a.config.SystemID, args[0], id)
+			if err != nil {
+				return err
+			}
+			return a.report(o, func() { printObject(a.table(), o) })
+		}),
+	}
+}
+
+func printObject(t *table, o *lookup.Object) {
+	defer t.end()
+	t.row("Object", o.Type+" "+o.ObjectID)
+	if o.Deleted {
+		t.row("Deleted", strconv.FormatBool(o.Deleted))
+	}
+	label := "Identifiers"
+	for _, id := range o.ID {
+		t.row(label, id.String()+" (from "+id.TaughtBy+")")
+		label = ""
+	}
+	t.field("Data", string(o.Data))
+	t.field("Refs", string(o.Refs))
+}

@@ -1,0 +1,28 @@
+// Command starter sends messages to Crosswalk, answers questions about them, and repairs what is stuck.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crosswalk/crosswalk/internal/cli"
+)
+
+func main() {
+	a := newApp()
+	root := &cobra.Command{
+		Use:   "starter",
+		Short: "Send messages to Crosswalk, ask about them, and repair what is stuck",
+		Long: `Sends messages to Crosswalk, answers questions about them, and repairs what is stuck.
+
+Settings come from CROSSWALK_* variables; the defaults reach devstack.
+Exit status: 0 fine; 1 something refused, failed or not found; 2 wrong use; 3 --wait ran out of time.`,
+		Example: `  starter send --wait orders.jsonl
+  starter list --status waiting
+  starter lookup customer CRM 42`,
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON: one object, or one a line for lists")
+	root.AddCommand(a.send(), a.status(), a.list(), a.show(), a.lookup())
+	os.Exit(cli.Main(root))
+}

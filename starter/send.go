@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crosswalk/crosswalk/internal/cli"
+	"github.com/crosswalk/crosswalk/internal/cluster"
+	"github.com/crosswalk/crosswalk/internal/dispatch"
+	"github.com/crosswalk/crosswalk/internal/intake"
+	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/queue"
+)
+
+const (
+	// smallSend is how many workflows the command starts itself. Workers start the rest at their own pace.
+	smallSend = 100
+	// listedRefusals bounds the refusals in the JSON result. Standard error has them all.
+	listedRefusals = 1000
+)
+
+// sending is a send under way, and its result.
+type sending struct {
+	Accepted     int       `json:"accepted"`
+	Duplicates   int       `json:"duplicates"`
+	Refused      int       `json:"refused"`
+	GeneratedIDs int       `json:"generated_ids"`
+	Refusals     []refusal `json:"refusals,omitempty"`
+	// Messages counts the statuses at the end of a wait.
+	Messages map[queue.Status]int64 `json:"messages,omitempty"`
+
+	numbers []int64
+	first   []int64
+}
+
+type refusal struct {
+	File  string `json:"file"`
+	Line  int    `json:"line,omitempty"`
+	Cause string `json:"cause"`
+}
+
+func (a *app) send() *cobra.Command {
+	var wait bool
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "send FILE...",
+		Short: "Store messages and start their workflows",
+		Long: `Stores messages and starts their workflows. A file holds JSON Lines, an array, or pretty-printed
+objects; - is standard input. A bad record is reported with its line, and the others go on.
+Sending a file again is safe for every message that has a MessageID.`,
+		Example: `  starter send --wait --timeout 5m customers.jsonl orders.jsonl
+  echo '{"Type":"customer","Id":[{"SystemID":"CRM","EntityID":42}]}' | starter send -`,
+		Args: cobra.MinimumNArgs(1),
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if timeout < 0 || cmd.Flags().Changed("timeout") && !wait {
+				return cli.Usagef("--timeout takes a duration above zero, and goes with --wait")
+			}
+			return nil
+		},
+		RunE: a.online(func(ctx context.Context, files []string) error {
+			var s sending
+			for _, file := range files {
+				if err := a.sendFile(ctx, &s, file); err != nil {
+					warn("Stopped in %s after %d messages were accepted. Send it again to go on.", file, s.Accepted)
+					return err
+				}
+			}
+			a.startFirst(ctx, s.first)
+			return a.conclude(ctx, &s, wait, timeout)
+		}),
+	}
+	cmd.Flags().BoolVar(&wait, "wait", false, "wait until every message has finished or failed")
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "stop waiting after this long, with status 3 (default: no limit)")
+	return cmd
+}
+
+func (a *app) sendFile(ctx context.Context, s *sending, file string) error {
+	r, done, err := openInput(file)
+	if err != nil {
+		s.refuse(file, 0, err)
+		return nil
+	}
+	defer done()
+	empty := true
+	for batch := range intake.Batches(ctx, intake.JSON(r, a.config.Rules())) {
+		receipts, err := intake.Store(ctx, a.pool, a.config, batch)
+		if err != nil {
+			return err
+		}
+		empty = false
+		for i := range receipts {
+			s.count(file, &receipts[i])
+		}
+	}
+	if empty && ctx.Err() == nil {
+		warn("%s holds no message.", file)
+	}
+	return ctx.Err()
+}
+
+func (s *sending) count(file string, r *intake.Receipt) {
+	switch r.Result {
+	case journal.Refused:
+		s.refuse(file, r.Line, r.Err)
+		return
+	case journal.Duplicate:
+		s.Duplicates++
+	case journal.Accepted:
+		if s.Accepted++; len(s.first) < smallSend {
+			s.first = append(s.first, r.Number)
+		}
+	}
+	if s.numbers = append(s.numbers, r.Number); r.Message.Generated {
+		s.GeneratedIDs++
+	}
+}
+
+func (s *sending) refuse(file string, line int, cause error) {
+	if s.Refused++; len(s.Refusals) < listedRefusals {
+		s.Refusals = append(s.Refusals, refusal{File: file, Line: line, Cause: cause.Error()})
+	}
+	if line > 0 {
+		file = fmt.Sprintf("%s:%d", file, line)
+	}
+	warn("%s: %v", file, cause)
+}
+
+// startFirst makes a small send visible in Temporal even while no worker runs.
+func (a *app) startFirst(ctx context.Context, numbers []int64) {
+	if len(numbers) == 0 {
+		return
+	}
+	err := a.withTemporal(func(c *cluster.Cluster) error {
+		if err := c.Prepare(ctx, 3*time.Second); err != nil {
+			return err
+		}
+		d := dispatch.Dispatcher{Pool: a.pool, Cluster: c, Log: slog.New(slog.DiscardHandler)}
+		return d.StartThese(ctx, numbers)
+	})
+	if err != nil {
+		warn("The messages are stored, and will start by themselves once a worker reaches Temporal at %s (%v).", a.config.TemporalAddress, err)
+	}
+}
+
+// conclude waits if asked to, prints the result, and chooses the exit status.
+func (a *app) conclude(ctx context.Context, s *sending, wait bool, timeout time.Duration) (err error) {
+	if s.GeneratedIDs > 0 {
+		warn("%d of the messages had no MessageID and were given one, so repeats of them will not be recognised.", s.GeneratedIDs)
+	}
+	var outcome error
+	if wait {
+		if s.Messages, outcome = a.await(ctx, s.numbers, timeout); s.Messages == nil {
+			return outcome
+		}
+	}
+	err = a.report(s, func() {
+		a.say("%d accepted, %d duplicates, %d refused", s.Accepted, s.Duplicates, s.Refused)
+		if wait && len(s.numbers) > 0 {
+			a.say("%s", tally(s.Messages))
+		}
+	})
+	switch {
+	case err != nil:
+		return err
+	case outcome == nil && s.Refused > 0:
+		return errReported
+	}
+	return outcome
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/message"
+)
+
+type shown struct {
+	entry
+	// Message is absent once retention has removed the body.
+	Message json.RawMessage `json:"message,omitempty"`
+}
+
+func (a *app) show() *cobra.Command {
+	return &cobra.Command{
+		Use:     "show NAME",
+		Short:   "Show one message and where it stands",
+		Example: "  starter show ERP/erp-1042",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			e, err := journal.ByName(ctx, a.pool, args[0])
+			if err != nil {
+				return err
+			}
+			s := shown{entry: a.entry(e)}
+			bodies, err := journal.Bodies(ctx, a.pool, true, e.Number)
+			if err == nil && len(bodies) > 0 {
+				s.Message, err = message.Encode(&bodies[0].Message)
+			}
+			if err != nil {
+				return err
+			}
+			return a.report(s, func() { s.print(a.table()) })
+		}),
+	}
+}
+
+func (s *shown) print(t *table) {
+	defer t.end()
+	t.row("Name", s.Name)
+	t.row("Number", "#"+strconv.FormatInt(s.Number, 10))
+	t.field("Type", s.Type)
+	t.field("Operation", string(s.Operation))
+	t.row("Status", standing(&s.Entry))
+	t.field("Note", s.Note)
+	t.row("Retries", strconv.Itoa(s.Retries))
+	t.field("Object", s.ObjectID)
+	t.field("Root message", s.RootMessageID)
+	t.field("Box", s.Box)
+	t.field("Root box", s.RootBox)
+	t.field("Channel", s.Channel)
+	t.row("Workflow", s.WorkflowID)
+	t.field("Handler id", s.HandlerID)
+	t.row("Accepted", clock(s.AcceptedAt))
+	t.row("Updated", clock(s.UpdatedAt))
+	t.field("Message", string(s.Message))
+}
