@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
-	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
@@ -68,13 +67,12 @@ func apply(ctx context.Context, tx pgx.Tx, d *handler.Delivery) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	deleted := m.Operation == message.Delete || m.Operation == message.Update && d.Object.Deleted
 	_, err = tx.Exec(ctx, `
 		insert into crosswalk.documents as d (type, id, data, refs, deleted) values ($1, $2, $3::text::json, $4::text::jsonb, $5)
 		on conflict (type, id) do update
 		set data = excluded.data, refs = d.refs || excluded.refs, deleted = excluded.deleted, updated_at = now()
 		where (d.data::text, d.refs, d.deleted) <> (excluded.data::text, d.refs || excluded.refs, excluded.deleted)`,
-		m.Type, id, string(data), refs, deleted)
+		m.Type, id, string(data), refs, d.Deletes())
 	return id, err
 }
 

@@ -95,6 +95,12 @@ func (d *Delivery) Ref(name string) Ref {
 	return Ref{}
 }
 
+// Deletes reports whether the object is deleted once this message is applied: it is a delete, or an
+// update of a deleted object, which does not bring it back.
+func (d *Delivery) Deletes() bool {
+	return d.Message.Operation.Deletes(d.Object != nil && d.Object.Deleted)
+}
+
 // Decode reads Data into v, matching keys in any letter case. Decode numbers into json.Number,
 // a decimal or an integer type to keep their digits. Returned from Apply, its error fails the message.
 func (d *Delivery) Decode(v any) error {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal"
-	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/step"
@@ -88,7 +87,7 @@ func commit(ctx context.Context, tx pgx.Tx, results ...*result) error {
 		e, change := r.ending(), waits.Change{Item: r.Number}
 		mark := identity.Mark{Version: r.Version, Message: r.Number}
 		lesson := identity.Lesson{Subject: &r.subject, Object: identity.Object{ID: e.ObjectID}, Message: r.Number}
-		lesson.Object.Deleted = r.Operation == message.Delete || r.Operation == message.Update && r.subject.Object.Deleted
+		lesson.Object.Deleted = r.Operation.Deletes(r.subject.Object.Deleted)
 		switch {
 		case r.created != "":
 			created, change.Type, change.ObjectID = append(created, lesson), r.Type, r.created

@@ -22,6 +22,9 @@ const (
 	Identify Operation = "identify" // Only learn identifiers.
 )
 
+// Deletes reports whether an object is deleted after the operation, given whether it was before.
+func (o Operation) Deletes(wasDeleted bool) bool { return o == Delete || o != Upsert && wasDeleted }
+
 // Message is one statement by one system about one object.
 type Message struct {
 	// MessageID and Source name the message. Without a MessageID, repeats are not recognised.

@@ -1,0 +1,91 @@
+// Package direct runs messages without Temporal, for tests. It makes the calls that workflows and
+// the dispatcher would make, but has no timers: what waits for one stays as it is.
+package direct
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crosswalk/crosswalk/internal/inbox"
+	"github.com/crosswalk/crosswalk/internal/lifecycle"
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/waits"
+)
+
+// Runner drives an inbox.
+type Runner struct {
+	*inbox.Inbox
+	// Parallel is how many messages run at once.
+	Parallel int
+}
+
+// Settle runs until every message has finished, failed, parked or is due for a retry.
+func (r *Runner) Settle(ctx context.Context) error {
+	for {
+		due, err := r.due(ctx)
+		if err != nil || len(due) == 0 {
+			return err
+		}
+		if err := r.Advance(ctx, due...); err != nil {
+			return err
+		}
+	}
+}
+
+// due returns the items that a worker would now start or signal.
+func (r *Runner) due(ctx context.Context) (ids []int64, err error) {
+	const batch = 1000
+	for more := true; more; {
+		if more, err = waits.Wake(ctx, r.Pool, r.Config.SystemID); err != nil {
+			return nil, err
+		}
+	}
+	signals, err := waits.DueSignals(ctx, r.Pool, batch)
+	if err != nil {
+		return nil, err
+	}
+	taken, err := queue.Take(ctx, r.Pool, queue.Pace{Allowance: batch})
+	if err != nil {
+		return nil, err
+	}
+	due := map[int64]bool{}
+	var sent []int64
+	for _, s := range signals {
+		due[s.Item], sent = true, append(sent, s.ID)
+	}
+	for _, item := range taken {
+		due[item.ID] = true
+	}
+	return slices.Sorted(maps.Keys(due)), waits.Sent(ctx, r.Pool, sent)
+}
+
+// Advance gives each item that has been handed out one round of steps.
+func (r *Runner) Advance(ctx context.Context, ids ...int64) error {
+	items, err := queue.Get(ctx, r.Pool, ids...)
+	if err != nil {
+		return err
+	}
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(r.Parallel)
+	for _, item := range items {
+		g.Go(func() error { return r.round(ctx, item.Fence) })
+	}
+	return g.Wait()
+}
+
+func (r *Runner) round(ctx context.Context, fence queue.Fence) error {
+	fence.RunID = "direct"
+	run := lifecycle.Run{Fence: fence, Current: func(context.Context) (bool, error) { return false, nil }}
+	out, err := r.Step(ctx, run, inbox.Resolve)
+	if err == nil && out.Next == step.Enrich {
+		out, err = r.Step(ctx, run, inbox.Enrich)
+	}
+	if err == nil && out.Next == step.Invoke {
+		_, err = r.Step(ctx, run, inbox.Invoke)
+	}
+	return err
+}
