@@ -37,6 +37,9 @@ func (s *Set) Register(r worker.ActivityRegistry) {
 		step.EnrichIdentifiers:  s.enrichIdentifiers,
 		step.InvokeHandler:      s.invokeHandler,
 		step.RecordCancellation: s.recordCancellation,
+		step.UntieRing:          s.untieRing,
+		step.RepairMap:          s.repairMap,
+		step.Prune:              s.prune,
 	} {
 		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}
@@ -85,32 +88,42 @@ func (s *Set) run(ctx context.Context, t step.Ticket) lifecycle.Run {
 	}
 }
 
-// outage is the failure type of an error that is not the message's fault.
-const outage = "outage"
-
-// report logs an outcome, and turns a bad one into a failure whose type is the reason.
+// report logs and counts the outcome of an item's step.
 func (s *Set) report(ctx context.Context, t step.Ticket, out step.Outcome, err error) (step.Outcome, error) {
 	if err == nil && (out.Next == step.Enrich || out.Next == step.Invoke) {
 		return out, nil
 	}
 	s.Changed()
 	log := s.Log.With("item", t.Name, "handler_id", t.HandlerID)
-	out.Note = text.Clip(out.Note, 2000)
-	if err != nil {
-		log.WarnContext(ctx, "a step was interrupted, and will run again", "error", err)
-		return step.Outcome{}, temporal.NewApplicationError(text.Clip(err.Error(), 2000), outage)
-	}
-	s.Metrics.Outcomes.WithLabelValues(string(out.Status), string(out.Reason)).Inc()
 	switch {
+	case err != nil:
+		log.WarnContext(ctx, "a step was interrupted, and will run again", "error", err)
+		return failure(out, err)
 	case out.Next == step.Retry:
 		log.WarnContext(ctx, "the handler failed, and will run again", "note", out.Note, "in", out.Delay)
+	case out.Status == queue.Failed:
+		log.ErrorContext(ctx, "failed", "reason", out.Reason, "note", out.Note)
+	default:
+		log.DebugContext(ctx, string(out.Next), "status", out.Status, "note", out.Note, "object_id", out.ObjectID)
+	}
+	if !out.Recalled {
+		s.Metrics.Outcomes.WithLabelValues(string(out.Status), string(out.Reason)).Inc()
+	}
+	return failure(out, nil)
+}
+
+// failure turns a bad outcome into a Temporal failure whose type is the reason, or "outage" if the item is not to blame.
+func failure(out step.Outcome, err error) (step.Outcome, error) {
+	const longest = 2000
+	switch out.Note = text.Clip(out.Note, longest); {
+	case err != nil:
+		return step.Outcome{}, temporal.NewApplicationError(text.Clip(err.Error(), longest), "outage")
+	case out.Next == step.Retry:
 		return step.Outcome{}, temporal.NewApplicationErrorWithOptions(out.Note, string(queue.Handler),
 			temporal.ApplicationErrorOptions{NextRetryDelay: out.Delay})
 	case out.Next == step.End && out.Status == queue.Failed:
-		log.ErrorContext(ctx, "failed", "reason", out.Reason, "note", out.Note)
 		return step.Outcome{}, temporal.NewNonRetryableApplicationError(out.Note, string(out.Reason), nil)
 	}
-	log.DebugContext(ctx, string(out.Next), "status", out.Status, "note", out.Note, "object_id", out.ObjectID)
 	return out, nil
 }
 

@@ -24,6 +24,8 @@ func (a *app) entry(e journal.Entry) entry {
 	return entry{Entry: e, WorkflowID: step.WorkflowID(a.config.TaskQueue, e.Queue, e.Number, e.Name)}
 }
 
+var filterFlags = []string{"status", "reason", "type", "source", "root", "box", "root-box", "channel"}
+
 // addFilter gives a command the flags that select messages.
 func addFilter(cmd *cobra.Command, f *journal.Filter) {
 	flags := cmd.Flags()
@@ -39,7 +41,7 @@ func addFilter(cmd *cobra.Command, f *journal.Filter) {
 	offer(cmd, "reason", queue.Reasons())
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		// An unset shell variable must not widen a filter to everything.
-		for _, name := range []string{"status", "reason", "type", "source", "root", "box", "root-box", "channel"} {
+		for _, name := range filterFlags {
 			if flag := cmd.Flags().Lookup(name); flag.Changed && (flag.Value.String() == "" || name == "status" && len(f.Statuses) == 0) {
 				return cli.Usagef("--%s is empty", name)
 			}

@@ -20,6 +20,9 @@ import (
 // Register adds Crosswalk's workflows to a worker or a replayer.
 func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(handleMessage, workflow.RegisterOptions{Name: step.MessageWorkflow})
+	r.RegisterWorkflowWithOptions(untieRing, workflow.RegisterOptions{Name: step.RingWorkflow})
+	r.RegisterWorkflowWithOptions(repairMap, workflow.RegisterOptions{Name: step.RepairWorkflow})
+	r.RegisterWorkflowWithOptions(retention, workflow.RegisterOptions{Name: step.RetentionWorkflow})
 }
 
 // longestHistory keeps a run far below Temporal's limits, and quick to replay.

@@ -42,9 +42,12 @@ type Policy struct {
 
 // Retention says how long things are kept.
 type Retention struct {
-	// Bodies is how long a finished message keeps its body. Zero means for ever.
+	// Bodies is how long a finished message keeps its body.
 	Bodies Duration `yaml:"bodies"`
 }
+
+// KeepBodies returns Bodies, or its default.
+func (r Retention) KeepBodies() time.Duration { return cmp.Or(time.Duration(r.Bodies), 90*day) }
 
 const day = 24 * time.Hour
 

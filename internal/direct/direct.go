@@ -12,6 +12,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/inbox"
 	"github.com/crosswalk/crosswalk/internal/lifecycle"
 	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/ring"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/waits"
 )
@@ -25,15 +26,41 @@ type Runner struct {
 
 // Settle runs until every message has finished, failed, parked or is due for a retry.
 func (r *Runner) Settle(ctx context.Context) error {
+	backingOff := map[int64]bool{}
 	for {
 		due, err := r.due(ctx)
-		if err != nil || len(due) == 0 {
+		if err != nil {
 			return err
 		}
-		if err := r.Advance(ctx, due...); err != nil {
+		moved := len(due) > 0
+		if moved {
+			err = r.Advance(ctx, due...)
+		} else {
+			moved, err = r.untie(ctx, backingOff)
+		}
+		if err != nil || !moved {
 			return err
 		}
 	}
+}
+
+// untie tries each ring, except those in which a handler has failed and a worker would now back off.
+func (r *Runner) untie(ctx context.Context, backingOff map[int64]bool) (tried bool, err error) {
+	edges, err := waits.Edges(ctx, r.Pool, nil)
+	if err != nil {
+		return false, err
+	}
+	for _, members := range ring.Find(edges) {
+		if backingOff[members[0]] {
+			continue
+		}
+		out, err := r.Untie(ctx, members)
+		if err != nil {
+			return false, err
+		}
+		tried, backingOff[members[0]] = true, out.Next == step.Retry
+	}
+	return tried, nil
 }
 
 // due returns the items that a worker would now start or signal.

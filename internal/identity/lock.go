@@ -13,18 +13,18 @@ import (
 // Locks are taken in three tiers: types, identifiers, objects. A step shares the lock of each
 // type that it reads; a repair takes it alone, and so needs no other.
 
-// typeLock folds types into a few locks, since a message may refer to thousands of them.
-func typeLock(typ string) int64 {
-	return pg.LockKey("type", strconv.FormatInt(pg.LockKey(typ)&0xff, 10))
+// typeLocks folds types into a few locks, since a message may refer to thousands of them.
+func typeLocks(types []string) []int64 {
+	keys := make([]int64, len(types))
+	for i, typ := range types {
+		keys[i] = pg.LockKey("type", strconv.FormatInt(pg.LockKey(typ)&0xff, 10))
+	}
+	return keys
 }
 
 // LockTypes keeps every step that reads or writes these types out until the transaction ends.
 func LockTypes(ctx context.Context, tx pgx.Tx, types ...string) error {
-	keys := make([]int64, len(types))
-	for i, typ := range types {
-		keys[i] = typeLock(typ)
-	}
-	return pg.LockAll(ctx, tx, nil, keys)
+	return pg.LockAll(ctx, tx, nil, typeLocks(types))
 }
 
 // Locks is what one transaction holds.
@@ -37,12 +37,7 @@ func (m Map) Lock(ctx context.Context, tx pgx.Tx, messages ...*message.Message) 
 	l := &Locks{held: map[int64]bool{}}
 	var shared, exclusive []int64
 	for _, msg := range messages {
-		shared = append(shared, typeLock(msg.Type))
-		for _, refs := range msg.Refs {
-			for _, ref := range refs.Items {
-				shared = append(shared, typeLock(ref.Type))
-			}
-		}
+		shared = append(shared, typeLocks(msg.Types())...)
 		for _, id := range msg.ID {
 			if id.SystemID != m.Own {
 				exclusive = l.add(exclusive, pg.LockKey("identifier", msg.Type, id.SystemID, id.EntityID))

@@ -135,6 +135,13 @@ func broken(prefix string, r *identity.Resolution) decision {
 	return d
 }
 
+func (d decision) waitNote() string {
+	if d.hold != nil {
+		return "waits behind " + d.hold.String()
+	}
+	return "waits for " + describe(d.needs)
+}
+
 func describe(needs []waits.Need) string {
 	described := make([]string, len(needs))
 	for i, n := range needs {

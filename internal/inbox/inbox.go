@@ -49,15 +49,15 @@ func (in *Inbox) exists(ctx context.Context, tx pgx.Tx, typ, objectID string, kn
 		return false, &handler.Fault{Err: handler.Failf(
 			"cannot tell whether our own %s %s exists: the handler of that type has no Exists", typ, objectID)}
 	}
-	err = in.guard(ctx, tx, typ, func(ctx context.Context, tx pgx.Tx) (err error) {
+	err = in.Guard(ctx, tx, typ, func(ctx context.Context, tx pgx.Tx) (err error) {
 		exists, err = h.Exists(ctx, tx, typ, objectID)
 		return err
 	})
 	return exists, err
 }
 
-// guard runs a type's handler code.
-func (in *Inbox) guard(ctx context.Context, tx pgx.Tx, typ string, fn func(context.Context, pgx.Tx) error) error {
+// Guard runs a type's handler code.
+func (in *Inbox) Guard(ctx context.Context, tx pgx.Tx, typ string, fn func(context.Context, pgx.Tx) error) error {
 	return pg.Unpinned(ctx, tx, func() error {
 		return handler.Guard(ctx, tx, time.Duration(in.Config.Policy(typ).Timeout), fn)
 	})

@@ -41,7 +41,7 @@ func (f *facts) delivery() *handler.Delivery {
 
 // invoke runs the handler, and notes in r the object that it returned.
 func (in *Inbox) invoke(ctx context.Context, tx pgx.Tx, r *result) error {
-	return in.guard(ctx, tx, r.Type, func(ctx context.Context, tx pgx.Tx) error {
+	return in.Guard(ctx, tx, r.Type, func(ctx context.Context, tx pgx.Tx) error {
 		d := r.delivery()
 		id, err := r.handler.Apply(ctx, tx, d)
 		if err != nil {

@@ -16,11 +16,11 @@ import (
 )
 
 func (in *Inbox) park(ctx context.Context, tx pgx.Tx, f *facts, d decision) (step.Outcome, error) {
-	out := step.Outcome{Next: step.Wait, Status: queue.Waiting, Delay: in.Config.WaitTimer}
+	out := step.Outcome{Next: step.Wait, Status: queue.Waiting, Note: d.waitNote(), Delay: in.Config.WaitTimer}
 	if d.hold != nil {
-		out.Note, out.Awaits = "waits behind "+d.hold.String(), []string{d.hold.Name}
+		out.Awaits = []string{d.hold.Name}
 	} else {
-		out.Note, out.Patience = "waits for "+describe(d.needs), time.Duration(f.policy.WaitLimit)-f.item.Waited
+		out.Patience = time.Duration(f.policy.WaitLimit) - f.item.Waited
 	}
 	for _, n := range d.needs {
 		out.Awaits = append(out.Awaits, step.Identifiers(n.ID)...)

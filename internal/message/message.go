@@ -60,6 +60,17 @@ func Name(source, messageID string) string { return source + "/" + messageID }
 // Subject returns the object that the message is about.
 func (m *Message) Subject() Reference { return Reference{Type: m.Type, ID: m.ID} }
 
+// Types returns the message's type and those of its references, with repeats.
+func (m *Message) Types() []string {
+	types := []string{m.Type}
+	for _, refs := range m.Refs {
+		for _, ref := range refs.Items {
+			types = append(types, ref.Type)
+		}
+	}
+	return types
+}
+
 // RefNames returns the keys of Refs, sorted.
 func (m *Message) RefNames() []string { return slices.Sorted(maps.Keys(m.Refs)) }
 

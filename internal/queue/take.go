@@ -94,7 +94,7 @@ func handOut(ctx context.Context, tx pgx.Tx, ids []int64) ([]Item, error) {
 // GiveBack withdraws an item's handler id, so that it is handed out again.
 func GiveBack(b *pgx.Batch, f Fence) {
 	b.Queue(`
-		update crosswalk.items set status = 'received', handler_id = null, run_id = null, check_at = null, renewed = true
+		update crosswalk.items set status = 'received', `+unhanded+`
 		where `+fenced, f.ID, f.HandlerID, f.RunID).Exec(expect(1))
 }
 

@@ -6,7 +6,9 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/dispatch"
 	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/operate"
 	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/waits"
 )
 
@@ -42,6 +44,13 @@ func (s *Service) loops() []loop.Loop {
 				return moreWakeups || moreSignals, err
 			},
 		},
+		{Name: "look for rings", Every: 500 * time.Millisecond, Pass: (&dispatch.RingFinder{Dispatcher: d}).Find},
+		{
+			Name: "finish a retry, suspend or discard", Every: 2 * time.Second,
+			Pass: func(ctx context.Context) (bool, error) { return operate.CarryOldest(ctx, s.pool) },
+		},
+		// Repeated, since Temporal's data may be lost while the worker runs.
+		{Name: "set up Temporal's schedules", Every: time.Minute, Pass: s.schedule},
 		{Name: "check on workflows", Every: time.Second, Bell: s.bells.reap, Pass: d.Reap},
 		{
 			Name: "list stopped workflows", Every: 2 * time.Second,
@@ -54,4 +63,11 @@ func (s *Service) loops() []loop.Loop {
 			},
 		},
 	}
+}
+
+func (s *Service) schedule(ctx context.Context) (more bool, err error) {
+	if err := s.prepareTemporal(ctx); err != nil {
+		return false, err
+	}
+	return false, s.cluster.Schedule(ctx, "retention", time.Hour, step.RetentionWorkflow)
 }

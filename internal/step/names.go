@@ -17,7 +17,7 @@ const longestKeyword = 255
 
 // WorkflowID is a message's name. Where that would be too long or not unique, the item's number comes first.
 func WorkflowID(taskQueue, queueType string, item int64, name string) string {
-	prefix := Prefix(taskQueue)
+	prefix := prefix(taskQueue)
 	if queueType != queue.Messages {
 		name = queueType + "/" + name
 	} else if strings.Count(name, "/") == 1 && name[0] != '#' && len(prefix+name) <= longestKeyword && text.Line(name) == name {
@@ -26,8 +26,14 @@ func WorkflowID(taskQueue, queueType string, item int64, name string) string {
 	return text.Clip(prefix+"#"+strconv.FormatInt(item, 10)+" "+text.Line(name), longestKeyword)
 }
 
-// Prefix keeps apart the workflow ids of Crosswalks that share a namespace.
-func Prefix(taskQueue string) string {
+// ChoreID is the id of a workflow that is not an item's. No item's id has a letter after the #.
+func ChoreID(taskQueue, name string) string { return prefix(taskQueue) + "#" + name }
+
+// ScheduleID is the id of a schedule, such as "crosswalk-retention".
+func ScheduleID(taskQueue, name string) string { return taskQueue + "-" + name }
+
+// prefix keeps apart the workflow ids of Crosswalks that share a namespace.
+func prefix(taskQueue string) string {
 	if taskQueue == config.DefaultTaskQueue {
 		return ""
 	}

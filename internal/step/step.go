@@ -10,12 +10,18 @@ import (
 
 // The names under which workflows, activities and signals are registered.
 const (
-	MessageWorkflow = "Message"
+	MessageWorkflow   = "Message"
+	RingWorkflow      = "Ring"
+	RepairWorkflow    = "Repair"
+	RetentionWorkflow = "Retention"
 
 	ResolveIdentifiers = "ResolveIdentifiers"
 	EnrichIdentifiers  = "EnrichIdentifiers"
 	InvokeHandler      = "InvokeHandler"
 	RecordCancellation = "RecordCancellation"
+	UntieRing          = "UntieRing"
+	RepairMap          = "RepairMap"
+	Prune              = "Prune"
 
 	// WakeSignal means only "look again". Its payload is never read.
 	WakeSignal = "wake"
@@ -54,6 +60,8 @@ type Outcome struct {
 	Reason   queue.Reason `json:"reason,omitempty"`
 	Note     string       `json:"note,omitempty"`
 	ObjectID string       `json:"object_id,omitempty"`
+	// Recalled means that the step did nothing, and reports what had happened before.
+	Recalled bool `json:"-"`
 
 	// Learns lists the identifiers that enrichment stores.
 	Learns []string `json:"learns,omitempty"`
@@ -68,4 +76,9 @@ type Outcome struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// TaskQueue, if set, has the handler run as an ordinary activity on that queue.
 	TaskQueue string `json:"task_queue,omitempty"`
+}
+
+// Pruned counts what a run of the retention schedule removed.
+type Pruned struct {
+	Bodies int64 `json:"bodies"`
 }

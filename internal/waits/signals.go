@@ -11,10 +11,10 @@ import (
 
 const signal = `
 	insert into crosswalk.signals (item_id, queue, external_id)
-	select id, queue, external_id from crosswalk.items where handler_id is not null and active and id = `
+	select id, queue, external_id from crosswalk.items where handler_id is not null and id = `
 
 // Poke signals the items' workflows to look again, whatever they wait for.
-// It must be queued before any statement that takes the items from their runs.
+// It must be queued before any statement that clears the items' handler ids or removes them.
 func Poke(b *pgx.Batch, items ...int64) { b.Queue(signal+`any($1::bigint[])`, items) }
 
 // Signal is a signal that Temporal has yet to take.

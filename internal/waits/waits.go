@@ -130,3 +130,8 @@ func Announce(b *pgx.Batch, changes ...Change) {
 	b.Queue(`insert into crosswalk.wakeups (item_id, type, object_id) select * from unnest($1::bigint[], $2::text[], $3::text[])`,
 		items, types, objectIDs)
 }
+
+// AnnounceTypes commits a wake-up for every need of these types, which is cheaper than one for each of very many objects.
+func AnnounceTypes(b *pgx.Batch, types []string) {
+	b.Queue(`insert into crosswalk.wakeups (type) select unnest($1::text[])`, types)
+}

@@ -24,7 +24,10 @@ func Wake(ctx context.Context, pool *pgxpool.Pool, own string) (more bool, err e
 		err := tx.QueryRow(ctx, `
 			with taken as (
 				delete from crosswalk.wakeups where id = any(array(select id from crosswalk.wakeups order by id limit $1)) returning *)
-			select count(*), array_agg(item_id) filter (where item_id > 0), array_agg(item_id) filter (where parked),
+			select count(*), array_agg(item_id) filter (where item_id > 0), 
+				array_agg(item_id) filter (where parked) || array(
+					select n.item_id from (select distinct type from taken where object_id is null) t
+					cross join lateral (select item_id from crosswalk.needs where type = t.type offset 0) n),
 				array_agg(type) filter (where object_id <> ''), array_agg(object_id) filter (where object_id <> '')
 			from taken`, wakeBatch).Scan(&n, &s.changed, &s.parked, &s.types, &s.objectIDs)
 		if err != nil || n == 0 {
@@ -39,9 +42,9 @@ func Recheck(b *pgx.Batch, items ...int64) {
 	b.Queue(`insert into crosswalk.wakeups (item_id, parked) select unnest($1::bigint[]), true`, items)
 }
 
-// RecheckType is Recheck for every item that needs an object of the type.
-func RecheckType(b *pgx.Batch, typ string) {
-	b.Queue(`insert into crosswalk.wakeups (item_id, parked) select distinct item_id, true from crosswalk.needs where type = $1`, typ)
+// Settle is Recheck at once, in the caller's transaction.
+func Settle(ctx context.Context, tx pgx.Tx, own string, items []int64) error {
+	return scope{parked: items}.settle(ctx, tx, own)
 }
 
 // scope is what one pass looks at.

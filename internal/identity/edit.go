@@ -1,0 +1,116 @@
+package identity
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+// The functions of this file are for repairs, which hold LockTypes.
+
+// Row is a row of the map, as it is imported and exported.
+type Row struct {
+	Type string
+	message.Identifier
+	Object
+}
+
+// Insert stores the rows that the map lacks, following merges, and registers their objects.
+func Insert(ctx context.Context, tx pgx.Tx, auditID int64, rows []Row) (added int64, err error) {
+	var keys message.Keys
+	var names, objectIDs []string
+	var deleted []bool
+	for _, r := range rows {
+		keys.Add(r.Type, r.Identifier)
+		names, objectIDs, deleted = append(names, r.SystemName), append(objectIDs, r.ID), append(deleted, r.Deleted)
+	}
+	_, err = tx.Exec(ctx, `
+		insert into crosswalk.objects (type, object_id, deleted) select * from unnest($1::text[], $2::text[], $3::boolean[])
+		on conflict do nothing`, keys.Types, objectIDs, deleted)
+	if err != nil {
+		return 0, err
+	}
+	tag, err := tx.Exec(ctx, `
+		insert into crosswalk.identifiers (type, system_id, entity_id, system_name, object_id, audit_id)
+		select type, system_id, entity_id, system_name, coalesce(
+			(select merged_into from crosswalk.objects o where (o.type, o.object_id) = (r.type, r.object_id)), object_id), $6::bigint
+		from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]) r(type, system_id, entity_id, system_name, object_id)
+		on conflict do nothing`, keys.Types, keys.Systems, keys.Entities, names, objectIDs, auditID)
+	return tag.RowsAffected(), err
+}
+
+// Ambiguity is a row, by its place from 1, whose identifier leads to several objects.
+type Ambiguity struct {
+	Place     int
+	ObjectIDs []string
+}
+
+// Ambiguities checks rows against the map.
+func Ambiguities(ctx context.Context, db pg.DB, rows []Row) ([]Ambiguity, error) {
+	var keys message.Keys
+	for _, r := range rows {
+		keys.Add(r.Type, r.Identifier)
+	}
+	return pg.All[Ambiguity](ctx, db, `
+		select n, ids from unnest($1::text[], $2::text[], $3::text[]) with ordinality k(type, system_id, entity_id, n)
+		cross join lateral (
+			select array_agg(object_id) as ids from (
+				select object_id from crosswalk.identifiers i
+				where (i.type, i.system_id, i.entity_id) = (k.type, k.system_id, k.entity_id) limit 20) i) i
+		where cardinality(ids) > 1`, keys.Types, keys.Systems, keys.Entities)
+}
+
+// Export streams the map, or one type of it, in a stable order.
+func Export(ctx context.Context, db pg.DB, typ string, fn func(Row) error) error {
+	return pg.Each(ctx, db, fn, `
+		select type, system_id, system_name, entity_id, object_id, deleted
+		from crosswalk.identifiers join crosswalk.objects using (type, object_id)
+		where $1 in ('', type) order by type, system_id, entity_id, object_id`, typ)
+}
+
+// Targets returns the objects that one identifier leads to.
+func Targets(ctx context.Context, db pg.DB, typ string, id message.Identifier) ([]string, error) {
+	return pg.Column[string](ctx, db, `
+		select object_id from crosswalk.identifiers where (type, system_id, entity_id) = ($1, $2, $3) order by 1`,
+		typ, id.SystemID, id.EntityID)
+}
+
+// Remove takes an identifier off an object, and returns it as it was stored, or nil.
+func Remove(ctx context.Context, tx pgx.Tx, typ string, id message.Identifier, objectID string) (*message.Identifier, error) {
+	return pg.First[message.Identifier](ctx, tx, `
+		delete from crosswalk.identifiers where (type, system_id, entity_id, object_id) = ($1, $2, $3, $4)
+		returning system_id, system_name, entity_id`, typ, id.SystemID, id.EntityID, objectID)
+}
+
+// Merge moves the identifiers and marks of drop to keep, and leaves a redirect. It returns the ids
+// that now stand for keep, its own among them.
+func Merge(ctx context.Context, tx pgx.Tx, typ, keep, drop string, auditID int64) ([]string, error) {
+	var b pgx.Batch
+	b.Queue(`insert into crosswalk.objects (type, object_id) values ($1, $2), ($1, $3) on conflict do nothing`, typ, keep, drop)
+	b.Queue(`update crosswalk.objects set merged_into = $2 where type = $1 and object_id = $3`, typ, keep, drop)
+	b.Queue(`update crosswalk.objects set merged_into = $2 where type = $1 and merged_into = $3`, typ, keep, drop)
+	b.Queue(`
+		with moved as (delete from crosswalk.identifiers where type = $1 and object_id = $3 returning *)
+		insert into crosswalk.identifiers (type, system_id, entity_id, object_id, system_name, taught_by, audit_id, created_at)
+		select type, system_id, entity_id, $2::text, system_name, taught_by, $4::bigint, created_at from moved
+		on conflict do nothing`, typ, keep, drop, auditID)
+	b.Queue(`
+		with moved as (delete from crosswalk.marks where type = $1 and object_id = $3 returning *)
+		insert into crosswalk.marks as m select type, $2::text, source, version, message from moved
+		on conflict (type, object_id, source) `+keepHigher, typ, keep, drop)
+	if err := pg.Send(ctx, tx, &b); err != nil {
+		return nil, err
+	}
+	ids, err := pg.Column[string](ctx, tx, `select object_id from crosswalk.objects where type = $1 and merged_into = $2`, typ, keep)
+	return append(ids, keep), err
+}
+
+// ForgetVersions is for an object that was split: its highest Version may have been the other half's,
+// and would supersede messages that are new.
+func ForgetVersions(ctx context.Context, tx pgx.Tx, typ, objectID string) error {
+	_, err := tx.Exec(ctx, `delete from crosswalk.marks where type = $1 and object_id = $2`, typ, objectID)
+	return err
+}

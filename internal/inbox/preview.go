@@ -1,0 +1,93 @@
+package inbox
+
+import (
+	"context"
+	"math"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/identity"
+	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/queue"
+)
+
+// Forecast is what a message would find and learn if it were sent now.
+type Forecast struct {
+	Name string `json:"name"`
+	Finding
+	// Learns lists the identifiers that would be stored.
+	Learns []string  `json:"learns"`
+	Refs   []Finding `json:"refs"`
+	// Outcome is create, apply, wait, fail, done or superseded.
+	Outcome string       `json:"outcome"`
+	Reason  queue.Reason `json:"reason,omitempty"`
+	Note    string       `json:"note,omitempty"`
+}
+
+// Finding is what one reference leads to.
+type Finding struct {
+	// Ref is the key in Refs, or empty for the message's own object.
+	Ref      string           `json:"ref,omitempty"`
+	Type     string           `json:"type"`
+	ID       []string         `json:"identifiers"`
+	Verdict  identity.Verdict `json:"verdict"`
+	ObjectID string           `json:"object_id,omitempty"`
+	Deleted  bool             `json:"deleted,omitempty"`
+}
+
+func finding(name string, r *identity.Resolution) Finding {
+	return Finding{Ref: name, Type: r.Type, ID: written(r.Reference().ID), Verdict: r.Verdict, ObjectID: r.Object.ID, Deleted: r.Object.Deleted}
+}
+
+func written(ids []message.Identifier) []string {
+	all := make([]string, len(ids))
+	for i, id := range ids {
+		all[i] = id.String()
+	}
+	return all
+}
+
+// Preview decides about a message by the usual rules, and changes nothing.
+func (in *Inbox) Preview(ctx context.Context, m *message.Parsed) (Forecast, error) {
+	f := in.newFacts(&journal.Body{Number: math.MaxInt64, Message: m.Message}, &queue.Item{Creates: m.Creates})
+	if err := pg.InTx(ctx, in.Pool, func(tx pgx.Tx) error { return in.gather(ctx, tx, nil, f) }); err != nil {
+		return Forecast{}, err
+	}
+	forecast := Forecast{Name: m.Name(), Finding: finding("", &f.subject), Learns: []string{}, Refs: []Finding{}}
+	d := f.decide()
+	if d.action == enrich {
+		forecast.Learns = written(f.subject.Unknown())
+		f.pretendEnriched()
+		d = f.decide()
+	}
+	for i := range f.refs {
+		forecast.Refs = append(forecast.Refs, finding(f.refs[i].name, &f.refs[i].Resolution))
+	}
+	switch {
+	case d.action == park:
+		forecast.Outcome, forecast.Note = "wait", d.waitNote()
+	case d.action == fail:
+		forecast.Outcome, forecast.Reason, forecast.Note = "fail", d.failure.Reason, d.failure.Note
+	case d.action == finish:
+		forecast.Outcome, forecast.Note = string(d.status), d.note
+	case f.subject.Verdict == identity.Found:
+		forecast.Outcome = "apply"
+	default:
+		forecast.Outcome, forecast.Learns = "create", written(f.subject.Unknown())
+	}
+	return forecast, nil
+}
+
+func (f *facts) pretendEnriched() {
+	f.subject.Tombstones = nil
+	for i := range f.subject.Foreign {
+		f.subject.Foreign[i].Objects = []identity.Object{f.subject.Object}
+	}
+	for i := range f.refs {
+		if r := &f.refs[i]; r.missing() && f.subject.Reference().Overlaps(r.Reference()) {
+			r.Verdict, r.Object = identity.Found, f.subject.Object
+		}
+	}
+}

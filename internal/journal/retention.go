@@ -1,0 +1,36 @@
+package journal
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+// PruneBodies removes the bodies of messages that finished longer ago than keep, a batch at a time.
+// The journal's own rows stay, and with them the detection of duplicates.
+func PruneBodies(ctx context.Context, pool *pgxpool.Pool, keep time.Duration) (removed int64, err error) {
+	const batch = 2000
+	for after, more := int64(0), true; more && err == nil; {
+		err = pg.InTx(ctx, pool, func(tx pgx.Tx) error {
+			var n int64
+			// Numbers follow time, so the walk ends at the first batch that holds nothing old.
+			err := tx.QueryRow(ctx, `
+				with page as (
+					select b.id, m.accepted_at < now() - $2::interval as old, m.finished_at < now() - $2::interval as expired
+					from (select id from crosswalk.bodies where id > $1 order by id limit $3) b
+					cross join lateral (select * from crosswalk.messages where id = b.id offset 0) m
+				), gone as (
+					delete from crosswalk.bodies where id = any(array(select id from page where expired)) returning id
+				)
+				select coalesce(max(id), 0), coalesce(bool_or(old), false), (select count(*) from gone) from page`,
+				after, keep, batch).Scan(&after, &more, &n)
+			removed += n
+			return err
+		})
+	}
+	return removed, err
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/spf13/cobra"
+
+	"github.com/crosswalk/crosswalk/internal/identity"
+	"github.com/crosswalk/crosswalk/internal/inbox"
+	"github.com/crosswalk/crosswalk/internal/intake"
+	"github.com/crosswalk/crosswalk/internal/service"
+)
+
+func (a *app) resolve() *cobra.Command {
+	return &cobra.Command{
+		Use:   "resolve FILE...",
+		Short: "Say what messages would find and learn, and change nothing",
+		Long: `Says what each message would find and learn if it were sent now, alone and under a new name.
+It changes nothing and runs no handler, so it cannot tell which row a handler would adopt.`,
+		Example: `  starter resolve order.json
+  starter show --json ERP/erp-1042 | jq .message | starter resolve -`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: a.online(func(ctx context.Context, files []string) error {
+			handlers, err := service.Handlers(a.config)
+			if err != nil {
+				return err
+			}
+			// The type may have a handler in Go, which is not here to ask.
+			handlers.Default.Exists = func(ctx context.Context, tx pgx.Tx, typ, id string) (bool, error) {
+				_, known, err := identity.Follow(ctx, tx, typ, id)
+				return known, err
+			}
+			in := &inbox.Inbox{Pool: a.pool, Config: a.config, Handlers: handlers}
+			var s sending
+			for _, file := range files {
+				if err := a.resolveFile(ctx, in, &s, file); err != nil {
+					return err
+				}
+			}
+			if s.Refused > 0 {
+				return errReported
+			}
+			return nil
+		}),
+	}
+}
+
+func (a *app) resolveFile(ctx context.Context, in *inbox.Inbox, s *sending, file string) error {
+	r, done, err := openInput(file)
+	if err != nil {
+		return err
+	}
+	defer done()
+	for record := range intake.JSON(r, a.config.Rules()) {
+		if record.Err != nil {
+			s.refuse(file, record.Line, record.Err)
+			continue
+		}
+		forecast, err := in.Preview(ctx, record.Message)
+		if err != nil {
+			return err
+		}
+		if record.Message.Generated {
+			forecast.Name = record.Message.Source + "/(no MessageID)"
+		}
+		if err := a.report(forecast, func() { a.printForecast(&forecast) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) printForecast(f *inbox.Forecast) {
+	a.say("%s: %s", f.Name, strings.TrimSpace(f.Outcome+" "+string(f.Reason)))
+	t := a.table()
+	defer t.end()
+	t.row("  object", describeFinding(f.Finding))
+	t.field("  learns", strings.Join(f.Learns, " "))
+	for _, r := range f.Refs {
+		t.row("  ref "+r.Ref, describeFinding(r))
+	}
+	t.field("  note", f.Note)
+}
+
+func describeFinding(f inbox.Finding) string {
+	if len(f.ID) == 0 {
+		return "empty"
+	}
+	s := strings.TrimSpace(f.Type + " " + strings.Join(f.ID, " ") + ": " + string(f.Verdict) + " " + f.ObjectID)
+	if f.Deleted {
+		s += " (deleted)"
+	}
+	return s
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/why"
+)
+
+func (a *app) why() *cobra.Command {
+	return &cobra.Command{
+		Use:     "why NAME",
+		Short:   "Follow a message's waits down to their cause",
+		Example: "  starter why ERP/erp-1042",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			e, err := journal.ByName(ctx, a.pool, args[0])
+			if err != nil {
+				return err
+			}
+			root, err := why.Explain(ctx, a.pool, &e)
+			if err != nil {
+				return err
+			}
+			return a.report(root, func() { a.printBranch(nodeBranch(root), "", "") })
+		}),
+	}
+}
+
+type branch struct {
+	text     string
+	children []branch
+}
+
+func (a *app) printBranch(b branch, lead, indent string) {
+	a.say("%s%s", lead, b.text)
+	for i, child := range b.children {
+		if i < len(b.children)-1 {
+			a.printBranch(child, indent+"├─ ", indent+"│  ")
+		} else {
+			a.printBranch(child, indent+"└─ ", indent+"   ")
+		}
+	}
+}
+
+func nodeBranch(n *why.Node) branch {
+	b := branch{text: n.Name + " is " + standing(&journal.Entry{Status: n.Status, Reason: n.Reason})}
+	switch {
+	case n.Repeated:
+		b.text += " (see above)"
+	case n.Status == queue.Received:
+		b.text += ": no worker has tried it yet"
+	case n.Note != "" && len(n.Waits) == 0:
+		b.text += ": " + n.Note
+	}
+	for _, w := range n.Waits {
+		child := branch{text: "for " + w.For}
+		if w.Skipped > 0 {
+			child.text += fmt.Sprintf(", last of %d in line behind", w.Skipped)
+		}
+		if len(w.On) == 0 {
+			child.text += ", which no queued message brings"
+		}
+		for _, on := range w.On {
+			child.children = append(child.children, nodeBranch(on))
+		}
+		b.children = append(b.children, child)
+	}
+	if n.Omitted > 0 {
+		b.children = append(b.children, branch{text: fmt.Sprintf("and %d more", n.Omitted)})
+	}
+	return b
+}
