@@ -63,26 +63,40 @@ func (k *knot) untie(ctx context.Context, tx pgx.Tx) (step.Outcome, error) {
 		return moved, err
 	}
 
+	err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error {
+		// The members' own workflows must hear that they are done.
+		var b pgx.Batch
+		waits.Poke(&b, k.numbers...)
+		if err := pg.Send(ctx, tx, &b); err != nil {
+			return err
+		}
+		return k.apply(ctx, tx)
+	})
+	stuck, isStuck := errors.AsType[*stuckError](err)
+	if !isStuck {
+		return step.Outcome{Next: step.End, Status: queue.Done}, err
+	}
+
+	// A wake-up may have skipped the waits while the undone passes had them locked.
 	var b pgx.Batch
-	waits.Poke(&b, k.numbers...)
 	waits.Recheck(&b, k.numbers...)
-	if err := pg.Send(ctx, tx, &b); err != nil {
+	out := moved
+	switch {
+	case stuck.member == nil:
+		waits.Poke(&b, k.numbers...)
+		out, err = k.failAll(ctx, tx)
+	case stuck.decision.action == fail:
+		waits.Poke(&b, stuck.member.Number)
+		out, err = lifecycle.Fail(ctx, tx, stuck.member.item.Fence, stuck.decision.failure)
+	default:
+		// One member also waits on something outside the ring. A signal now would have it forget that.
+		waits.Set(&b, stuck.member.Number, stuck.decision.hold, stuck.decision.needs)
+		err = nil
+	}
+	if err != nil {
 		return moved, err
 	}
-	err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return k.apply(ctx, tx) })
-	stuck, isStuck := errors.AsType[*stuckError](err)
-	switch {
-	case !isStuck:
-		return step.Outcome{Next: step.End, Status: queue.Done}, err
-	case stuck.member == nil:
-		return k.failAll(ctx, tx)
-	case stuck.decision.action == fail:
-		return lifecycle.Fail(ctx, tx, stuck.member.item.Fence, stuck.decision.failure)
-	}
-	// One member turns out to wait on something outside the ring as well.
-	b = pgx.Batch{}
-	waits.Set(&b, stuck.member.Number, stuck.decision.hold, stuck.decision.needs)
-	return moved, pg.Send(ctx, tx, &b)
+	return out, pg.Send(ctx, tx, &b)
 }
 
 // load locks the members' types and reads their facts. It reports whether they are still a ring.

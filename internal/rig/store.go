@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/lookup"
+	"github.com/crosswalk/crosswalk/internal/operate"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 )
@@ -121,4 +123,13 @@ func (s *Store) Texts(sql string, args ...any) []string {
 	texts, err := pg.Column[string](s.T.Context(), s.Pool, sql, args...)
 	require.NoError(s.T, err)
 	return texts
+}
+
+// Operate retries, suspends or discards messages.
+func (s *Store) Operate(r operate.Request, names ...string) {
+	s.T.Helper()
+	for _, name := range names {
+		r.Filter.Numbers = append(r.Filter.Numbers, s.Entry(name).Number)
+	}
+	require.NoError(s.T, pg.InTx(s.T.Context(), s.Pool, func(tx pgx.Tx) error { return operate.Do(s.T.Context(), tx, r) }))
 }

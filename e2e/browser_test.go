@@ -1,0 +1,59 @@
+package e2e
+
+import (
+	"flag"
+	"net/url"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/go-rod/rod"
+	"github.com/go-rod/rod/lib/launcher"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/queue"
+)
+
+var screenshot = flag.String("screenshot", "", "save the page of the browser test as this PNG file")
+
+// installed returns the path of a program that a test needs. CI must have it; elsewhere the test is skipped.
+func installed(t *testing.T, names ...string) string {
+	t.Helper()
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	require.Empty(t, os.Getenv("CI"), "%s is not installed", names[0])
+	t.Skipf("%s is not installed", names[0])
+	return ""
+}
+
+func TestAnOperatorFindsAWaitingMessageInTheUIByAnIdentifier(t *testing.T) {
+	chromium := installed(t, "chromium", "chromium-browser", "google-chrome")
+	e := newEnv(t, "")
+	e.Config.TaskQueue = config.DefaultTaskQueue
+	e.worker()
+	e.Accept("ERP/erp-1042 order ERP:1042 customer>customer/CRM:42")
+	e.until(queue.Waiting, "ERP/erp-1042")
+	const query = `CrosswalkIds = "ERP:1042" AND CrosswalkStatus = "waiting"`
+	eventually(t, "it is listed", func() bool { n, _ := e.temporal.Count(t.Context(), query); return n > 0 })
+
+	l := launcher.New().Bin(chromium).Leakless(false).NoSandbox(os.Geteuid() == 0).Set("disable-gpu").Set("disable-component-update").
+		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+	control, err := l.Launch()
+	require.NoError(t, err)
+	defer l.Cleanup()
+	defer l.Kill()
+	err = rod.Try(func() {
+		page := rod.New().ControlURL(control).Timeout(patience).MustConnect().MustPage().MustSetViewport(1280, 860, 1, false)
+		page.MustNavigate("http://" + loopback(shared.ui) + "/namespaces/default/workflows?query=" + url.QueryEscape(query))
+		page.MustElementR("td a", "ERP/erp-1042").MustClick()
+		page.MustElementR("svg, div", `waits for customer CRM:42 \(reference customer\)`)
+		if *screenshot != "" {
+			page.MustWaitStable().MustScreenshot(*screenshot)
+		}
+	})
+	require.NoError(t, err)
+}

@@ -1,0 +1,69 @@
+package e2e
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/crosswalk/crosswalk/internal/pgserver"
+)
+
+func ownDevstack(t *testing.T) *devstack {
+	t.Helper()
+	d, err := newDevstack(filepath.Join(t.TempDir(), "a folder"))
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		if d.process != nil {
+			d.stop(os.Interrupt)
+		}
+	})
+	return d
+}
+
+func TestDevstackKeepsItsDataAcrossAKillAndLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	d := ownDevstack(t)
+	variables := []string{"CROSSWALK_DATABASE_URL=" + d.databaseURL("crosswalk"), "CROSSWALK_TEMPORAL_ADDRESS=" + loopback(d.temporal)}
+	starter := func(stdin string, args ...string) ran { return execute(t, variables, stdin, bin+"starter", args...) }
+	demo := func() {
+		r := execute(t, []string{"CROSSWALK_HTTP_ADDRESS=off"}, "", bin+"devstack", d.flags("demo")...)
+		require.Zero(t, r.status, r.stderr)
+		require.Regexp(t, `(?s)waiting.*done.*ERP:K-.*failed.*/namespaces/default/workflows/`, r.stdout)
+	}
+	demo()
+
+	require.NoError(t, d.start())
+	demo()
+	order := jsonLines(t, "S/order order O:1 c>customer/C:1")
+	starter(order, "send", "-")
+	eventually(t, "the order waits", func() bool { return starter("", "list", "--json", "--status", "waiting").stdout != "" })
+	require.Contains(t, execute(t, nil, "", bin+"devstack", d.flags()...).stderr, "already running")
+
+	d.stop(os.Kill)
+	require.NoError(t, d.start())
+	r := starter(order+jsonLines(t, "S/customer customer C:1"), "send", "--wait", "--timeout", patience.String(), "-")
+	require.Equal(t, "1 accepted, 1 duplicates, 0 refused\n2 done\n", r.stdout, r.stderr)
+
+	require.Zero(t, d.stop(os.Interrupt), d.out.String())
+	for _, port := range []int{d.postgres, d.temporal, d.ui} {
+		require.NoError(t, pgserver.CheckFree(t.Context(), port))
+	}
+}
+
+func TestDevstackSaysWhatToDoWhenItCannotStart(t *testing.T) {
+	t.Parallel()
+	d := ownDevstack(t)
+	r := execute(t, []string{"CROSSWALK_POSTGRES_BIN=" + t.TempDir()}, "", bin+"devstack", d.flags()...)
+	require.Equal(t, 1, r.status)
+	require.Contains(t, r.stderr, "Install PostgreSQL")
+
+	busy, err := new(net.ListenConfig).Listen(t.Context(), "tcp", loopback(d.temporal))
+	require.NoError(t, err)
+	defer func() { _ = busy.Close() }()
+	r = execute(t, nil, "", bin+"devstack", d.flags()...)
+	require.Equal(t, 1, r.status)
+	require.Contains(t, r.stderr, "choose another with --temporal-port")
+}

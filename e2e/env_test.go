@@ -1,0 +1,205 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crosswalk/crosswalk/internal/cluster"
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/pgserver"
+	"github.com/crosswalk/crosswalk/internal/pgtest"
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/rig"
+	"github.com/crosswalk/crosswalk/internal/service"
+	"github.com/crosswalk/crosswalk/schema"
+)
+
+// env is one test's Crosswalk: a database and a task queue of its own, on a devstack.
+type env struct {
+	rig.Store
+	rig.Script
+	t        *testing.T
+	temporal *cluster.Cluster
+	log      output
+}
+
+var envs atomic.Int64
+
+// newEnv is where a test goes parallel.
+func newEnv(t *testing.T, yaml string) *env {
+	t.Helper()
+	t.Parallel()
+	return envOn(t, shared, yaml)
+}
+
+func envOn(t *testing.T, d *devstack, yaml string) *env {
+	t.Helper()
+	name := fmt.Sprintf("test%d", envs.Add(1))
+	server := pgserver.Server{Options: pgserver.Options{Port: d.postgres}}
+	require.NoError(t, server.CreateDatabase(t.Context(), name))
+
+	e := &env{t: t}
+	s, err := config.FromEnv()
+	require.NoError(t, err)
+	// With the timer at an hour, a wake-up that is lost fails its test.
+	s.DatabaseURL, s.TemporalAddress, s.TaskQueue, s.WaitTimer = d.databaseURL(name), loopback(d.temporal), name, time.Hour
+	s.HTTPAddress, s.Config = "off", e.file("crosswalk.yaml", yaml)
+	cfg, err := config.New(s)
+	require.NoError(t, err)
+	e.Store = rig.Store{T: t, Pool: pgtest.Connect(t, s.DatabaseURL), Config: cfg}
+	require.NoError(t, schema.Migrate(t.Context(), e.Pool))
+	e.Exec(rig.EffectsTable)
+
+	e.temporal, err = cluster.New(&s, slog.New(slog.DiscardHandler), nil)
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		if e.temporal.Close(); t.Failed() {
+			t.Log("the workers' log:\n" + e.log.String())
+		}
+	})
+	return e
+}
+
+func (e *env) file(name, content string) string {
+	e.t.Helper()
+	path := filepath.Join(e.t.TempDir(), name)
+	require.NoError(e.t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// worker runs one in this process, with rig.Counted as its default handler. It stops with the test, if not before.
+func (e *env) worker(setUp ...func(*service.Service)) (stop func()) {
+	e.t.Helper()
+	cfg := *e.Config
+	s, err := service.New(&cfg, slog.New(slog.NewTextHandler(&e.log, nil)))
+	require.NoError(e.t, err)
+	s.Handlers.Default = rig.Counted(e.Play)
+	for _, fn := range setUp {
+		fn(s)
+	}
+	ctx, cancel := context.WithCancel(e.t.Context())
+	ended := make(chan error, 1)
+	go func() { ended <- s.Run(ctx) }()
+	select {
+	case <-s.Ready:
+	case err := <-ended:
+		cancel()
+		require.FailNow(e.t, "the worker ended as it started", "%v", err)
+	}
+	stop = sync.OnceFunc(func() {
+		cancel()
+		assert.NoError(e.t, <-ended)
+	})
+	e.t.Cleanup(stop)
+	return stop
+}
+
+// variables points a command at this Crosswalk.
+func (e *env) variables() []string {
+	c := e.Config
+	return []string{
+		"CROSSWALK_DATABASE_URL=" + c.DatabaseURL, "CROSSWALK_TEMPORAL_ADDRESS=" + c.TemporalAddress, "CROSSWALK_TASK_QUEUE=" + c.TaskQueue,
+		"CROSSWALK_CONFIG=" + c.Config, "CROSSWALK_HTTP_ADDRESS=" + c.HTTPAddress, "CROSSWALK_WAIT_TIMER=" + c.WaitTimer.String(),
+		"CROSSWALK_SYSTEM_ID=" + c.SystemID,
+	}
+}
+
+// ran is what a command did.
+type ran struct {
+	stdout, stderr string
+	status         int
+}
+
+func execute(t *testing.T, variables []string, stdin, program string, args ...string) ran {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 5*patience)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append(os.Environ(), variables...), strings.NewReader(stdin), &stdout, &stderr
+	err := cmd.Run()
+	require.NotNil(t, cmd.ProcessState, "%v", err)
+	return ran{stdout: stdout.String(), stderr: stderr.String(), status: cmd.ProcessState.ExitCode()}
+}
+
+// try runs the starter, and requires an exit status.
+func (e *env) try(status int, args ...string) ran {
+	e.t.Helper()
+	r := execute(e.t, e.variables(), "", bin+"starter", args...)
+	require.Equal(e.t, status, r.status, "starter %q\n%s%s", args, r.stdout, r.stderr)
+	return r
+}
+
+func (e *env) starter(args ...string) string {
+	e.t.Helper()
+	return e.try(0, args...).stdout
+}
+
+// ask runs the starter with --json, and decodes its answer.
+func ask[T any](e *env, args ...string) (answer T) {
+	e.t.Helper()
+	require.NoError(e.t, json.Unmarshal([]byte(e.starter(append(args, "--json")...)), &answer))
+	return answer
+}
+
+func jsonLines(t *testing.T, lines ...string) string {
+	t.Helper()
+	var b strings.Builder
+	for _, line := range lines {
+		m := rig.Message(line)
+		raw, err := message.Encode(&m)
+		require.NoError(t, err)
+		b.WriteString(string(raw) + "\n")
+	}
+	return b.String()
+}
+
+// messages writes a file of messages in rig's notation.
+func (e *env) messages(lines ...string) string {
+	e.t.Helper()
+	return e.file("messages.jsonl", jsonLines(e.t, lines...))
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	require.NoError(t, loop.Poll(ctx, 25*time.Millisecond, func() (bool, error) { return holds(), nil }), "waiting until "+what)
+}
+
+// until waits for messages to have a status.
+func (e *env) until(status queue.Status, names ...string) {
+	e.t.Helper()
+	for _, name := range names {
+		eventually(e.t, name+" is "+string(status), func() bool { return e.Entry(name).Status == status })
+	}
+}
+
+// drained waits for the queue to be empty.
+func (e *env) drained() {
+	e.t.Helper()
+	eventually(e.t, "the queue is empty", func() bool { return e.Count(`crosswalk.items`) == 0 })
+}
+
+func numbered(n int, format string) (lines []string) {
+	for i := range n {
+		lines = append(lines, strings.ReplaceAll(format, "#", fmt.Sprint(i)))
+	}
+	return lines
+}

@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/crosswalk/crosswalk/internal/rig"
+)
+
+var (
+	// bin holds the built commands.
+	bin string
+	// shared is the devstack of every test that does not stop one.
+	shared *devstack
+)
+
+func TestMain(m *testing.M) {
+	rig.Seed()
+	// The tests mostly wait, so more of them fit than there are cores.
+	if err := errors.Join(flag.Set("test.parallel", "4"), run(m)); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(m *testing.M) error {
+	// The developer's own settings must not reach the tests.
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "CROSSWALK_") && name != "CROSSWALK_POSTGRES_BIN" {
+			_ = os.Unsetenv(name)
+		}
+	}
+	dir, err := os.MkdirTemp("", "crosswalk-e2e-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	bin = filepath.Join(dir, "bin") + "/"
+	build := exec.CommandContext(context.Background(), "go", "build", "-ldflags=-s -w", "-o", bin, "../devstack", "../starter", "../worker")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	if shared, err = newDevstack(filepath.Join(dir, "data")); err != nil {
+		return err
+	}
+	if err := shared.start("--no-worker"); err != nil {
+		return err
+	}
+	defer shared.stop(os.Interrupt)
+	m.Run()
+	return nil
+}
