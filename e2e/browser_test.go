@@ -52,7 +52,7 @@ func TestAnOperatorFindsAWaitingMessageInTheUIByAnIdentifier(t *testing.T) {
 		page.MustElementR("td a", "ERP/erp-1042").MustClick()
 		page.MustElementR("svg, div", `waits for customer CRM:42 \(reference customer\)`)
 		if *screenshot != "" {
-			page.MustWaitStable().MustScreenshot(*screenshot)
+			page.MustScreenshot(*screenshot)
 		}
 	})
 	require.NoError(t, err)

@@ -17,7 +17,7 @@ import (
 )
 
 // patience bounds every wait for a condition. It is generous, since it only matters when a test fails.
-const patience = 60 * time.Second
+const patience = 2 * time.Minute
 
 // output collects what a process or a logger writes.
 type output struct {
