@@ -93,6 +93,7 @@ services:
 configs:
   databases:
     content: |
+      alter role crosswalk set search_path = public;
       create database temporal;
       create database temporal_visibility;
   temporal-dynamic:

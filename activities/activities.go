@@ -13,6 +13,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/cluster"
 	"github.com/crosswalk/crosswalk/internal/inbox"
+	"github.com/crosswalk/crosswalk/internal/jobs"
 	"github.com/crosswalk/crosswalk/internal/lifecycle"
 	"github.com/crosswalk/crosswalk/internal/metrics"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -23,6 +24,7 @@ import (
 // Set is what the activities work with. crosswalk.Worker builds one; other programs have no use for it.
 type Set struct {
 	Inbox   *inbox.Inbox
+	Jobs    *jobs.Runner
 	Cluster *cluster.Cluster
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
@@ -40,13 +42,14 @@ func (s *Set) Register(r worker.ActivityRegistry) {
 		step.UntieRing:          s.untieRing,
 		step.RepairMap:          s.repairMap,
 		step.Prune:              s.prune,
+		step.RunPeriodic:        s.runPeriodic,
 	} {
 		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}
 }
 
 func (s *Set) resolveIdentifiers(ctx context.Context, t step.Ticket) (step.Outcome, error) {
-	out, err := s.Inbox.Step(ctx, s.run(ctx, t), inbox.Resolve)
+	out, err := s.step(ctx, t, inbox.Resolve)
 	if t.ByTimer && (out.Next == step.Enrich || out.Next == step.Invoke) {
 		s.Metrics.TimerWakeups.Inc()
 		s.Log.WarnContext(ctx, "the timer, not a signal, woke a message that could go on", "item", t.Name, "handler_id", t.HandlerID)
@@ -60,7 +63,7 @@ func (s *Set) enrichIdentifiers(ctx context.Context, t step.Ticket, looked step.
 		return looked, nil
 	}
 	defer s.Changed()
-	out, err := s.Inbox.Step(ctx, s.run(ctx, t), inbox.Enrich)
+	out, err := s.step(ctx, t, inbox.Enrich)
 	return s.report(ctx, t, out, err)
 }
 
@@ -68,13 +71,24 @@ func (s *Set) invokeHandler(ctx context.Context, t step.Ticket) (step.Outcome, e
 	if !activity.GetInfo(ctx).IsLocalActivity {
 		defer heartbeat(ctx)()
 	}
-	out, err := s.Inbox.Step(ctx, s.run(ctx, t), inbox.Invoke)
+	out, err := s.step(ctx, t, inbox.Invoke)
 	return s.report(ctx, t, out, err)
 }
 
 func (s *Set) recordCancellation(ctx context.Context, t step.Ticket) (step.Outcome, error) {
 	defer s.Changed()
 	return lifecycle.Cancel(ctx, s.Inbox.Pool, s.run(ctx, t))
+}
+
+// step sends a message to the inbox, and an application's item, which has no identifiers, to its function.
+func (s *Set) step(ctx context.Context, t step.Ticket, stage inbox.Stage) (step.Outcome, error) {
+	switch {
+	case t.Queue == "":
+		return s.Inbox.Step(ctx, s.run(ctx, t), stage)
+	case stage == inbox.Invoke:
+		return s.Jobs.Work(ctx, s.run(ctx, t), t.Queue)
+	}
+	return s.Jobs.Look(ctx, s.run(ctx, t), t.Queue)
 }
 
 func (s *Set) run(ctx context.Context, t step.Ticket) lifecycle.Run {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/journal"
-	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/repair"
 	"github.com/crosswalk/crosswalk/internal/step"
@@ -28,13 +27,28 @@ func (s *Set) repairMap(ctx context.Context, request repair.Request) (repair.Res
 	defer s.Changed()
 	result, err := repair.Run(ctx, s.Inbox, request)
 	// An operator is waiting, and would rather hear of a handler's error than have it retried.
-	if _, fault := errors.AsType[*handler.Fault](err); fault || pg.Code(err) != "" && !pg.Passing(err) {
-		return result, temporal.NewNonRetryableApplicationError(err.Error(), string(queue.Handler), nil)
-	}
 	if errors.Is(err, repair.ErrRefused) {
 		return result, temporal.NewNonRetryableApplicationError(err.Error(), "refused", nil)
 	}
-	return result, err
+	return result, finalIfAtFault(err)
+}
+
+// runPeriodic leaves a failed run to the schedule, whose next run covers its span.
+func (s *Set) runPeriodic(ctx context.Context, name string) (step.Outcome, error) {
+	defer heartbeat(ctx)()
+	defer s.Changed()
+	if err := s.Jobs.Tick(ctx, name); err != nil {
+		s.Log.WarnContext(ctx, "a periodic job failed", "job", name, "error", err)
+		return step.Outcome{}, finalIfAtFault(err)
+	}
+	return step.Outcome{Next: step.End, Status: queue.Done}, nil
+}
+
+func finalIfAtFault(err error) error {
+	if handler.AtFault(err, true) {
+		return temporal.NewNonRetryableApplicationError(err.Error(), string(queue.Handler), nil)
+	}
+	return err
 }
 
 func (s *Set) prune(ctx context.Context) (pruned step.Pruned, err error) {

@@ -46,6 +46,7 @@ func New(t testing.TB, pool *pgxpool.Pool) *Harness {
 	handlers, err := service.Handlers(cfg)
 	h.check(err)
 	h.check(schema.Migrate(t.Context(), pool))
+	h.check(service.AddTables(t.Context(), pool, cfg, handlers))
 	h.runner = direct.Runner{Inbox: &inbox.Inbox{Pool: pool, Config: cfg, Handlers: handlers}, Parallel: 1}
 	return h
 }

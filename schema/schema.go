@@ -22,11 +22,7 @@ var ErrTooNew = errors.New("the database schema is newer than this program")
 
 // Migrate brings the database up to date in one transaction. Any number of processes may call it at once.
 func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
-	files, err := migrate.FindMigrations(migrations)
-	if err != nil {
-		return err
-	}
-	if done, err := upToDate(ctx, pool, len(files)); done || err != nil {
+	if done, err := upToDate(ctx, pool); done || err != nil {
 		return err
 	}
 	conn, err := pool.Acquire(ctx)
@@ -45,9 +41,28 @@ func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	return nil
 }
 
-func upToDate(ctx context.Context, db pg.DB, latest int) (bool, error) {
-	var version int
-	err := db.QueryRow(ctx, `select version from crosswalk.schema_version`).Scan(&version)
+// Check returns the error that Migrate would meet for certain, and changes nothing.
+func Check(ctx context.Context, pool *pgxpool.Pool) error {
+	if done, err := upToDate(ctx, pool); done || err != nil {
+		return err
+	}
+	var allowed bool
+	err := pool.QueryRow(ctx, `
+		select coalesce(has_schema_privilege(to_regnamespace('crosswalk'), 'create'), has_database_privilege(current_database(), 'create'))`,
+	).Scan(&allowed)
+	if err == nil && !allowed {
+		err = errors.New("the role may not migrate the database; create a schema named crosswalk that it owns")
+	}
+	return err
+}
+
+func upToDate(ctx context.Context, db pg.DB) (bool, error) {
+	files, err := migrate.FindMigrations(migrations)
+	if err != nil {
+		return false, err
+	}
+	version, latest := 0, len(files)
+	err = db.QueryRow(ctx, `select version from crosswalk.schema_version`).Scan(&version)
 	switch {
 	case pg.Code(err) == pg.UndefinedTable:
 		return false, nil

@@ -24,12 +24,14 @@ func (a *app) entry(e journal.Entry) entry {
 	return entry{Entry: e, WorkflowID: step.WorkflowID(a.config.TaskQueue, e.Queue, e.Number, e.Name)}
 }
 
-var filterFlags = []string{"status", "reason", "type", "source", "root", "box", "root-box", "channel"}
+var filterFlags = []string{"queue", "external-id", "status", "reason", "type", "source", "root", "box", "root-box", "channel"}
 
 // addFilter gives a command the flags that select messages.
 func addFilter(cmd *cobra.Command, f *journal.Filter) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.Statuses, "status", nil, "only these statuses, separated by commas")
+	flags.StringVar(&f.Queue, "queue", "", "the items of this application queue, instead of messages")
+	flags.StringVar(&f.Name, "external-id", "", "only the items with this external id")
 	flags.StringVar(&f.Reason, "reason", "", "only those that failed for this reason")
 	flags.StringVar(&f.Type, "type", "", "only this type of object")
 	flags.StringVar(&f.Source, "source", "", "only from this source")
@@ -85,6 +87,9 @@ func (a *app) list() *cobra.Command {
 func (a *app) printEntries(ctx context.Context, filter journal.Filter, limit int) error {
 	return printList(a, []string{"NAME", "TYPE", "STATUS", "RETRIES", "UPDATED", "NOTE"},
 		func(e entry) []string {
+			if e.Queue != queue.Messages {
+				e.Name = "#" + strconv.FormatInt(e.Number, 10) + " " + e.Name
+			}
 			return []string{e.Name, e.Type, standing(&e.Entry), strconv.Itoa(e.Retries), clock(e.UpdatedAt), text.Clip(e.Note, 160)}
 		},
 		func(emit func(entry) error) error {

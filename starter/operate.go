@@ -99,7 +99,7 @@ func (a *app) addNames(ctx context.Context, r *operate.Request, names []string, 
 		if err != nil {
 			return false, err
 		}
-		r.Filter.Queue, r.Filter.Numbers = e.Queue, append(r.Filter.Numbers, e.Number)
+		r.Filter.Numbers = append(r.Filter.Numbers, e.Number)
 		if !slices.Contains(r.Targets().Statuses, string(e.Status)) {
 			warn("%s is %s, and is not %s.", e.Name, e.Status, past)
 			unfit = true

@@ -4,9 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
+	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/inbox"
 	"github.com/crosswalk/crosswalk/internal/intake"
@@ -14,7 +14,8 @@ import (
 )
 
 func (a *app) resolve() *cobra.Command {
-	return &cobra.Command{
+	var input mapped
+	cmd := &cobra.Command{
 		Use:   "resolve FILE...",
 		Short: "Say what messages would find and learn, and change nothing",
 		Long: `Says what each message would find and learn if it were sent now, alone and under a new name.
@@ -23,19 +24,22 @@ It changes nothing and runs no handler, so it cannot tell which row a handler wo
   starter show --json ERP/erp-1042 | jq .message | starter resolve -`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.online(func(ctx context.Context, files []string) error {
-			handlers, err := service.Handlers(a.config)
+			if input.mapping != "" && input.export == "" && len(files) == 1 {
+				input.export = "dry-run"
+			}
+			reader, err := input.reader(a.config, files)
 			if err != nil {
 				return err
 			}
-			// The type may have a handler in Go, which is not here to ask.
-			handlers.Default.Exists = func(ctx context.Context, tx pgx.Tx, typ, id string) (bool, error) {
-				_, known, err := identity.Follow(ctx, tx, typ, id)
-				return known, err
+			// A type without a table may have a handler in Go, which is not here to ask.
+			handlers := &handler.Registry{Default: handler.Handler{Exists: identity.Met}}
+			if err := service.AddTables(ctx, a.pool, a.config, handlers); err != nil {
+				return err
 			}
 			in := &inbox.Inbox{Pool: a.pool, Config: a.config, Handlers: handlers}
 			var s sending
 			for _, file := range files {
-				if err := a.resolveFile(ctx, in, &s, file); err != nil {
+				if err := a.resolveFile(ctx, in, &s, file, reader); err != nil {
 					return err
 				}
 			}
@@ -45,15 +49,17 @@ It changes nothing and runs no handler, so it cannot tell which row a handler wo
 			return nil
 		}),
 	}
+	input.addFlags(cmd)
+	return cmd
 }
 
-func (a *app) resolveFile(ctx context.Context, in *inbox.Inbox, s *sending, file string) error {
+func (a *app) resolveFile(ctx context.Context, in *inbox.Inbox, s *sending, file string, reader intake.Reader) error {
 	r, done, err := openInput(file)
 	if err != nil {
 		return err
 	}
 	defer done()
-	for record := range intake.JSON(r, a.config.Rules()) {
+	for record := range reader(r) {
 		if record.Err != nil {
 			s.refuse(file, record.Line, record.Err)
 			continue
@@ -81,6 +87,7 @@ func (a *app) printForecast(f *inbox.Forecast) {
 	for _, r := range f.Refs {
 		t.row("  ref "+r.Ref, describeFinding(r))
 	}
+	t.field("  data", string(f.Data))
 	t.field("  note", f.Note)
 }
 

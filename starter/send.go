@@ -44,6 +44,7 @@ type refusal struct {
 }
 
 func (a *app) send() *cobra.Command {
+	var input mapped
 	var wait bool
 	var timeout time.Duration
 	cmd := &cobra.Command{
@@ -53,6 +54,7 @@ func (a *app) send() *cobra.Command {
 objects; - is standard input. A bad record is reported with its line, and the others go on.
 Sending a file again is safe for every message that has a MessageID.`,
 		Example: `  starter send --wait --timeout 5m customers.jsonl orders.jsonl
+  starter send --mapping erp-customers --export 2026-05-01 customers.csv
   echo '{"Type":"customer","Id":[{"SystemID":"CRM","EntityID":42}]}' | starter send -`,
 		Args: cobra.MinimumNArgs(1),
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -62,9 +64,13 @@ Sending a file again is safe for every message that has a MessageID.`,
 			return nil
 		},
 		RunE: a.online(func(ctx context.Context, files []string) error {
+			reader, err := input.reader(a.config, files)
+			if err != nil {
+				return err
+			}
 			var s sending
 			for _, file := range files {
-				if err := a.sendFile(ctx, &s, file); err != nil {
+				if err := a.sendFile(ctx, &s, file, reader); err != nil {
 					warn("Stopped in %s after %d messages were accepted. Send it again to go on.", file, s.Accepted)
 					return err
 				}
@@ -73,12 +79,13 @@ Sending a file again is safe for every message that has a MessageID.`,
 			return a.conclude(ctx, &s, wait, timeout)
 		}),
 	}
+	input.addFlags(cmd)
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait until every message has finished or failed")
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "stop waiting after this long, with status 3 (default: no limit)")
 	return cmd
 }
 
-func (a *app) sendFile(ctx context.Context, s *sending, file string) error {
+func (a *app) sendFile(ctx context.Context, s *sending, file string, reader intake.Reader) error {
 	r, done, err := openInput(file)
 	if err != nil {
 		s.refuse(file, 0, err)
@@ -86,7 +93,7 @@ func (a *app) sendFile(ctx context.Context, s *sending, file string) error {
 	}
 	defer done()
 	empty := true
-	for batch := range intake.Batches(ctx, intake.JSON(r, a.config.Rules())) {
+	for batch := range intake.Batches(ctx, reader(r)) {
 		receipts, err := intake.Store(ctx, a.pool, a.config, batch)
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,8 @@ type shown struct {
 }
 
 func (a *app) show() *cobra.Command {
-	return &cobra.Command{
+	var raw bool
+	cmd := &cobra.Command{
 		Use:     "show NAME",
 		Short:   "Show one message and where it stands",
 		Example: "  starter show ERP/erp-1042",
@@ -28,9 +30,12 @@ func (a *app) show() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if raw {
+				return a.printRaw(ctx, &e)
+			}
 			s := shown{entry: a.entry(e)}
 			bodies, err := journal.Bodies(ctx, a.pool, true, e.Number)
-			if err == nil && len(bodies) > 0 {
+			if err == nil && len(bodies) > 0 && bodies[0].Fault == "" {
 				s.Message, err = message.Encode(&bodies[0].Message)
 			}
 			if err != nil {
@@ -39,6 +44,19 @@ func (a *app) show() *cobra.Command {
 			return a.report(s, func() { s.print(a.table()) })
 		}),
 	}
+	cmd.Flags().BoolVar(&raw, "raw", false, "write the bytes of a delivery that could not be read")
+	return cmd
+}
+
+func (a *app) printRaw(ctx context.Context, e *journal.Entry) error {
+	raw, err := journal.Raw(ctx, a.pool, e.Number)
+	if err == nil && raw == nil {
+		err = fmt.Errorf("no bytes are kept for %s; --raw is for deliveries that could not be read", e.Name)
+	}
+	if err == nil {
+		_, err = a.out.Write(raw)
+	}
+	return err
 }
 
 func (s *shown) print(t *table) {

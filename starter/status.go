@@ -25,6 +25,8 @@ type overview struct {
 	Failures    map[queue.Reason]int64 `json:"failures"`
 	Oldest      *journal.Entry         `json:"oldest_unfinished"`
 	Missing     []waits.Missing        `json:"missing"`
+	// Queues counts the items of application queues.
+	Queues map[string]map[queue.Status]int64 `json:"queues"`
 }
 
 func (a *app) status() *cobra.Command {
@@ -57,6 +59,18 @@ func (o *overview) read(ctx context.Context, tx pgx.Tx) (err error) {
 	if o.Missing, err = waits.MostMissed(ctx, tx, 10); err != nil {
 		return err
 	}
+	depths, err := queue.Depths(ctx, tx)
+	if err != nil {
+		return err
+	}
+	o.Queues = map[string]map[queue.Status]int64{}
+	for _, d := range depths {
+		if o.Queues[d.Queue] == nil {
+			o.Queues[d.Queue] = map[queue.Status]int64{}
+		}
+		o.Queues[d.Queue][d.Status] = d.Items
+	}
+	delete(o.Queues, queue.Messages)
 	oldest, err := queue.Oldest(ctx, tx)
 	if err != nil {
 		return err
@@ -76,6 +90,9 @@ func (o *overview) print(t *table) {
 	t.field("Failures", counted(o.Failures))
 	if e := o.Oldest; e != nil {
 		t.row("Oldest unfinished", fmt.Sprintf("%s, %s, accepted %s ago", e.Name, e.Status, time.Since(e.AcceptedAt).Round(time.Second)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Queues)) {
+		t.row("Queue "+name, tally(o.Queues[name]))
 	}
 	label := "Missing objects"
 	for _, m := range o.Missing {

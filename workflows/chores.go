@@ -32,3 +32,7 @@ func repairMap(ctx workflow.Context, request repair.Request) (repair.Result, err
 func retention(ctx workflow.Context) (step.Pruned, error) {
 	return chore[step.Pruned](ctx, step.Prune, 12*time.Hour)
 }
+
+func periodic(ctx workflow.Context, job string) (step.Outcome, error) {
+	return chore[step.Outcome](ctx, step.RunPeriodic, 12*time.Hour, job)
+}

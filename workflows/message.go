@@ -23,6 +23,7 @@ func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(untieRing, workflow.RegisterOptions{Name: step.RingWorkflow})
 	r.RegisterWorkflowWithOptions(repairMap, workflow.RegisterOptions{Name: step.RepairWorkflow})
 	r.RegisterWorkflowWithOptions(retention, workflow.RegisterOptions{Name: step.RetentionWorkflow})
+	r.RegisterWorkflowWithOptions(periodic, workflow.RegisterOptions{Name: step.PeriodicWorkflow})
 }
 
 // longestHistory keeps a run far below Temporal's limits, and quick to replay.
@@ -74,7 +75,10 @@ func (m *message) run(ctx workflow.Context) (step.Outcome, error) {
 		case out.Next == step.Wait:
 			m.park(ctx, out)
 		case out.Next == step.Enrich, out.Next == step.Invoke:
-			m.awaitAttempt(ctx, out)
+			if result := m.awaitAttempt(ctx, out); result.Status == queue.Done {
+				m.show(ctx, result.Status, result.Note, nil)
+				return result, nil
+			}
 		default:
 			m.show(ctx, out.Status, out.Note, nil)
 			return out, nil

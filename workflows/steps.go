@@ -1,11 +1,13 @@
 package workflows
 
 import (
+	"cmp"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/step"
 )
 
@@ -41,8 +43,8 @@ func (m *message) enrich(ctx workflow.Context, looked step.Outcome) (step.Outcom
 }
 
 // awaitAttempt runs the handler as an ordinary activity, which the UI shows as pending with its last
-// failure. It returns when that ends or a signal comes. The next look learns the result from PostgreSQL.
-func (m *message) awaitAttempt(ctx workflow.Context, out step.Outcome) {
+// failure. It returns when that ends or a signal comes. Any result but done is left to the next look.
+func (m *message) awaitAttempt(ctx workflow.Context, out step.Outcome) (result step.Outcome) {
 	if m.attempt == nil {
 		var attemptCtx workflow.Context
 		attemptCtx, m.cancelAttempt = workflow.WithCancel(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
@@ -53,11 +55,13 @@ func (m *message) awaitAttempt(ctx workflow.Context, out step.Outcome) {
 			RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 30 * time.Second},
 		}))
 		m.attempt = workflow.ExecuteActivity(attemptCtx, step.InvokeHandler, m.ticket)
-		m.show(ctx, out.Status, "the handler is running; see the pending activity", nil)
+		m.show(ctx, cmp.Or(out.Status, queue.Received), "the handler is running; see the pending activity", nil)
 	}
 	if m.await(ctx, m.attempt) {
+		_ = m.attempt.Get(ctx, &result)
 		m.dropAttempt()
 	}
+	return result
 }
 
 func (m *message) dropAttempt() {

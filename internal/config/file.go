@@ -2,6 +2,10 @@ package config
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -14,6 +18,35 @@ type File struct {
 	Defaults  Policy          `yaml:"defaults"`
 	Types     map[string]Type `yaml:"types"`
 	Retention Retention       `yaml:"retention"`
+	// Queues sets the policy of application queues and periodic jobs.
+	Queues   map[string]Policy  `yaml:"queues"`
+	Mappings map[string]Mapping `yaml:"mappings"`
+	HTTP     HTTP               `yaml:"http"`
+	RabbitMQ map[string]Broker  `yaml:"rabbitmq"`
+}
+
+func (f *File) validate() error {
+	var faults []string
+	note := func(section, name string, err error) {
+		if err != nil {
+			faults = append(faults, fmt.Sprintf("%s.%s: %v", section, name, err))
+		}
+	}
+	for name, t := range f.Types {
+		note("types", name, t.validate())
+	}
+	for name, m := range f.Mappings {
+		note("mappings", name, m.validate())
+	}
+	for name, b := range f.RabbitMQ {
+		if note("rabbitmq", name, b.validate(f.Mappings)); !PlainName(name) {
+			note("rabbitmq", name, errors.New("the name must be "+PlainNames))
+		}
+	}
+	if slices.Sort(faults); len(faults) > 0 {
+		return errors.New(strings.Join(faults, "\n"))
+	}
+	return nil
 }
 
 // System describes another system.
@@ -26,6 +59,8 @@ type Type struct {
 	Policy `yaml:",inline"`
 	// Deferrable narrows the references that the document store may write late. Absent means all.
 	Deferrable *[]string `yaml:"deferrable"`
+	Table      *Table    `yaml:"table"`
+	Webhook    *Webhook  `yaml:"webhook"`
 }
 
 // Policy says how messages are ordered, how long they wait and how they are retried.
@@ -36,7 +71,7 @@ type Policy struct {
 	MaxAttempts   Count    `yaml:"max_attempts"`
 	RetryDelay    Duration `yaml:"retry_delay"`
 	MaxRetryDelay Duration `yaml:"max_retry_delay"`
-	// Concurrency bounds an external handler's calls, for each worker.
+	// Concurrency bounds the calls of an external handler or a queue's function, for each worker.
 	Concurrency Count `yaml:"concurrency"`
 }
 
@@ -58,6 +93,9 @@ var builtIn = Policy{
 
 // Policy returns the type's policy with every field set.
 func (f *File) Policy(typ string) Policy { return f.Types[typ].or(f.Defaults).or(builtIn) }
+
+// QueuePolicy is Policy for an application queue or a periodic job.
+func (f *File) QueuePolicy(name string) Policy { return f.Queues[name].or(f.Defaults).or(builtIn) }
 
 func (p Policy) or(q Policy) Policy {
 	return Policy{

@@ -60,6 +60,12 @@ const longestID = 640
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
+// PlainNames describes what PlainName accepts.
+const PlainNames = "1 to 64 letters, digits, dots, hyphens or underscores"
+
+// PlainName reports whether a name can stand unquoted in Temporal's ids and queries.
+func PlainName(name string) bool { return plainName.MatchString(name) }
+
 // FromEnv reads the environment.
 func FromEnv() (Settings, error) {
 	var s Settings
@@ -78,14 +84,14 @@ func (s *Settings) validate() error {
 		}
 	}
 	require(s.SystemID != "", "SYSTEM_ID", "must not be empty")
-	require(plainName.MatchString(s.TaskQueue), "TASK_QUEUE", "must be 1 to 64 letters, digits, dots, hyphens or underscores")
+	require(PlainName(s.TaskQueue), "TASK_QUEUE", "must be "+PlainNames)
 	require(s.LogFormat == "text" || s.LogFormat == "json", "LOG_FORMAT", "must be text or json")
 	require((s.TemporalCertFile == "") == (s.TemporalKeyFile == ""), "TEMPORAL_CERT_FILE", "and CROSSWALK_TEMPORAL_KEY_FILE go together")
 	require(s.WaitTimer >= time.Second, "WAIT_TIMER", "must be 1s or more")
 	require(s.MaxIDBytes <= longestID, "MAX_ID_BYTES", fmt.Sprintf("must be %d or less, for PostgreSQL's indexes", longestID))
 	for name, n := range map[string]int{
 		"CONCURRENCY": s.Concurrency, "MAX_IN_FLIGHT": s.MaxInFlight, "MAX_MESSAGE_BYTES": s.MaxMessageBytes,
-		"MAX_EDIFACT_BYTES": s.MaxEdifactBytes, "MAX_DEPTH": s.MaxDepth, "MAX_IDENTIFIERS": s.MaxIdentifiers,
+		"MAX_REQUEST_BYTES": s.MaxRequestBytes, "MAX_DEPTH": s.MaxDepth, "MAX_IDENTIFIERS": s.MaxIdentifiers,
 		"MAX_REFERENCES": s.MaxReferences, "MAX_ID_BYTES": s.MaxIDBytes,
 	} {
 		require(n > 0, name, "must be 1 or more")

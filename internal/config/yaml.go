@@ -20,8 +20,13 @@ import (
 
 // ReadFile reads the configuration file. Its errors begin with name and line.
 func ReadFile(name string, r io.Reader) (f File, err error) {
-	err = Decode(name, r, &f)
-	return f, err
+	if err = Decode(name, r, &f); err != nil {
+		return f, err
+	}
+	if err = f.validate(); err != nil {
+		return f, fmt.Errorf("%s: %w", name, err)
+	}
+	return f, nil
 }
 
 // Decode reads one YAML document into v, and refuses keys that v does not have.

@@ -111,6 +111,9 @@ func (d *Dispatcher) restart(ctx context.Context, item *queue.Item) error {
 
 func (d *Dispatcher) startOne(ctx context.Context, item *queue.Item, body *journal.Body) error {
 	ticket := step.Ticket{Item: item.ID, Name: item.ExternalID, HandlerID: item.HandlerID}
+	if item.Queue != queue.Messages {
+		ticket.Queue = item.Queue
+	}
 	options := d.options(item, ticket, body)
 	for {
 		_, err := d.Cluster.ExecuteWorkflow(ctx, options, step.MessageWorkflow, ticket)
@@ -136,7 +139,7 @@ func (d *Dispatcher) startOne(ctx context.Context, item *queue.Item, body *journ
 func (d *Dispatcher) options(item *queue.Item, ticket step.Ticket, body *journal.Body) client.StartWorkflowOptions {
 	summary := item.Queue + " " + item.ExternalID
 	attributes := []temporal.SearchAttributeUpdate{step.StatusAttribute.ValueSet(string(queue.Received))}
-	if body != nil {
+	if body != nil && body.Fault == "" {
 		summary = fmt.Sprintf("%s %s", body.Operation, body.Subject())
 		attributes = append(attributes,
 			step.TypeAttribute.ValueSet(step.Keyword(body.Type)),

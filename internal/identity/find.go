@@ -23,6 +23,12 @@ func Known(own string) Map {
 	return Map{Own: own, Exists: func(_ context.Context, _ pgx.Tx, _, _ string, known bool) (bool, error) { return known, nil }}
 }
 
+// Met is a handler's Exists for objects that only Crosswalk's own records can vouch for.
+func Met(ctx context.Context, tx pgx.Tx, typ, objectID string) (bool, error) {
+	_, known, err := Follow(ctx, tx, typ, objectID)
+	return known, err
+}
+
 // Find resolves each reference.
 func (m Map) Find(ctx context.Context, tx pgx.Tx, refs ...message.Reference) ([]Resolution, error) {
 	results := make([]Resolution, len(refs))

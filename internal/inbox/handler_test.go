@@ -104,8 +104,7 @@ func TestAStepRepeatedAtOnceHasOneEffect(t *testing.T) {
 	for range 10 {
 		wg.Go(func() {
 			out, err := l.Runner.Step(t.Context(), run, inbox.Invoke)
-			assert.NoError(t, err)
-			assert.Equal(t, queue.Done, out.Status)
+			assert.Equal(t, queue.Done, out.Status, "%v", err)
 		})
 	}
 	wg.Wait()

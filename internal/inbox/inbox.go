@@ -58,9 +58,7 @@ func (in *Inbox) exists(ctx context.Context, tx pgx.Tx, typ, objectID string, kn
 
 // Guard runs a type's handler code.
 func (in *Inbox) Guard(ctx context.Context, tx pgx.Tx, typ string, fn func(context.Context, pgx.Tx) error) error {
-	return pg.Unpinned(ctx, tx, func() error {
-		return handler.Guard(ctx, tx, time.Duration(in.Config.Policy(typ).Timeout), fn)
-	})
+	return handler.Guard(ctx, tx, time.Duration(in.Config.Policy(typ).Timeout), fn)
 }
 
 // Step takes the message as far as the stage allows. Repeating it is harmless.
@@ -116,6 +114,9 @@ func (a *attempt) once(ctx context.Context, tx pgx.Tx) (out step.Outcome, err er
 		return out, errNotOurs
 	}
 	items[0].Fence = a.run.Fence
+	if fault := bodies[0].Fault; fault != "" {
+		return lifecycle.Fail(ctx, tx, a.run.Fence, queue.Failure{Reason: queue.Invalid, Note: fault})
+	}
 	f := a.newFacts(bodies[0], &items[0])
 	f.hints, a.facts = a.hints, f
 	if err := a.gather(ctx, tx, locks, f); err != nil {

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"encoding/json"
 	"math"
 
 	"github.com/jackc/pgx/v5"
@@ -18,8 +19,10 @@ type Forecast struct {
 	Name string `json:"name"`
 	Finding
 	// Learns lists the identifiers that would be stored.
-	Learns []string  `json:"learns"`
-	Refs   []Finding `json:"refs"`
+	Learns []string `json:"learns"`
+	// Data is the message's, which shows what a mapping has made of a record.
+	Data json.RawMessage `json:"data,omitempty"`
+	Refs []Finding       `json:"refs"`
 	// Outcome is create, apply, wait, fail, done or superseded.
 	Outcome string       `json:"outcome"`
 	Reason  queue.Reason `json:"reason,omitempty"`
@@ -55,7 +58,7 @@ func (in *Inbox) Preview(ctx context.Context, m *message.Parsed) (Forecast, erro
 	if err := pg.InTx(ctx, in.Pool, func(tx pgx.Tx) error { return in.gather(ctx, tx, nil, f) }); err != nil {
 		return Forecast{}, err
 	}
-	forecast := Forecast{Name: m.Name(), Finding: finding("", &f.subject), Learns: []string{}, Refs: []Finding{}}
+	forecast := Forecast{Name: m.Name(), Finding: finding("", &f.subject), Learns: []string{}, Refs: []Finding{}, Data: m.Data}
 	d := f.decide()
 	if d.action == enrich {
 		forecast.Learns = written(f.subject.Unknown())

@@ -9,7 +9,6 @@ import (
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/lifecycle"
 	"github.com/crosswalk/crosswalk/internal/message"
-	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/step"
 )
@@ -27,8 +26,7 @@ func (a *attempt) recover(ctx context.Context, err error) (step.Outcome, error) 
 			return repeat, nil
 		}
 	}
-	// Constraints that the handler's writes break may be deferred to the commit.
-	if _, blamed := errors.AsType[*handler.Fault](err); blamed || a.invoked && pg.Code(err) != "" && !pg.Passing(err) {
+	if handler.AtFault(err, a.invoked) {
 		var out step.Outcome
 		if out, err = lifecycle.Blame(ctx, a.Pool, a.facts.item, a.facts.policy, err); err == nil {
 			return out, nil

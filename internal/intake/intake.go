@@ -66,6 +66,19 @@ func Store(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config, records 
 	return pg.FromTx(ctx, pool, func(tx pgx.Tx) ([]Receipt, error) { return StoreTx(ctx, tx, cfg, records) })
 }
 
+// mostAtOnce bounds the records of a request or a delivery, which share one transaction.
+const mostAtOnce = 10_000
+
+// Collect reads all the records of a request or a delivery.
+func Collect(records iter.Seq[Record]) (all []Record, err error) {
+	for r := range records {
+		if all = append(all, r); len(all) > mostAtOnce {
+			return nil, fmt.Errorf("there are more records than the limit of %d at once; send them in parts", mostAtOnce)
+		}
+	}
+	return all, nil
+}
+
 const (
 	batchRecords = 1000
 	batchBytes   = 4 << 20

@@ -12,13 +12,13 @@ import (
 
 // JSON reads messages from JSON Lines, an array, or pretty-printed objects.
 func JSON(r io.Reader, rules message.Rules) iter.Seq[Record] {
-	return jsonRecords(r, rules, rules.Parse)
+	return jsonRecords(r, rules, func(_ int, raw []byte) (*message.Parsed, error) { return rules.Parse(raw) })
 }
 
-func jsonRecords(r io.Reader, rules message.Rules, parse func([]byte) (*message.Parsed, error)) iter.Seq[Record] {
+func jsonRecords(r io.Reader, rules message.Rules, parse func(number int, raw []byte) (*message.Parsed, error)) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		stream := jsonstream.New(text.Decode(r), rules.MaxMessageBytes)
-		for {
+		for number := 0; ; {
 			raw, err := stream.Next()
 			if err != nil {
 				if !errors.Is(err, io.EOF) {
@@ -27,8 +27,12 @@ func jsonRecords(r io.Reader, rules message.Rules, parse func([]byte) (*message.
 				return
 			}
 			record := Record{Line: raw.Line, Err: raw.Err, Size: len(raw.Raw)}
+			// A broken record keeps its number, so that mending it renames no other.
+			if !errors.Is(raw.Err, jsonstream.ErrNotObject) {
+				number++
+			}
 			if raw.Err == nil {
-				record.Message, record.Err = parse(raw.Raw)
+				record.Message, record.Err = parse(number, raw.Raw)
 			} else if errors.Is(raw.Err, jsonstream.ErrTooLarge) {
 				record.Err = rules.TooLarge()
 			}

@@ -14,6 +14,8 @@ import (
 type Body struct {
 	Number int64
 	message.Message
+	// Fault says why a delivery could not be read. Its Message is then empty.
+	Fault string
 }
 
 // Bodies returns, in order, those of the messages that retention has left. Data is read only if withData.
@@ -21,13 +23,14 @@ func Bodies(ctx context.Context, db pg.DB, withData bool, numbers ...int64) (bod
 	type row struct {
 		Number         int64
 		Envelope, Data []byte
+		Fault          string
 	}
 	err = pg.Each(ctx, db, func(r row) error {
 		m, err := message.Decode(r.Envelope)
 		m.Data = r.Data
-		bodies = append(bodies, &Body{Number: r.Number, Message: m})
+		bodies = append(bodies, &Body{Number: r.Number, Message: m, Fault: r.Fault})
 		return err
-	}, `select id, envelope, case when $2 then data end from crosswalk.bodies where id = any($1::bigint[]) order by id`, numbers, withData)
+	}, `select id, envelope, case when $2 then data end, fault from crosswalk.bodies where id = any($1::bigint[]) order by id`, numbers, withData)
 	return bodies, err
 }
 

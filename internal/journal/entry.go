@@ -109,22 +109,21 @@ func one(name string, found []Entry, err error) (Entry, error) {
 
 // Filter selects entries. An empty field selects all.
 type Filter struct {
-	// Queue is the queue type; empty means messages.
-	Queue                                             string
-	Numbers                                           []int64
-	Statuses                                          []string
-	Reason, Type, Source, Root, Box, RootBox, Channel string
+	// Queue is the queue type; empty means messages, unless Numbers are given.
+	Queue                                                   string
+	Numbers                                                 []int64
+	Statuses                                                []string
+	Name, Reason, Type, Source, Root, Box, RootBox, Channel string
 }
 
 // Select returns the query for the entries that pass the filter, and its arguments.
 func (f Filter) Select(columns string) (string, pgx.NamedArgs) {
-	args := pgx.NamedArgs{"queue": queue.Messages}
-	if f.Queue != "" {
-		args["queue"] = f.Queue
+	if f.Queue == "" && len(f.Numbers) == 0 {
+		f.Queue = queue.Messages
 	}
-	sql := `select ` + columns + ` from ` + entries + ` where queue = @queue`
+	sql, args := `select `+columns+` from `+entries+` where true`, pgx.NamedArgs{}
 	for _, c := range []struct{ column, value string }{
-		{"reason", f.Reason}, {"type", f.Type}, {"source", f.Source}, {"box", f.Box}, {"root_box", f.RootBox}, {"channel", f.Channel},
+		{"queue", f.Queue}, {"reason", f.Reason}, {"type", f.Type}, {"source", f.Source}, {"box", f.Box}, {"root_box", f.RootBox}, {"channel", f.Channel},
 	} {
 		if c.value != "" {
 			sql, args[c.column] = sql+` and `+c.column+` = @`+c.column, c.value
@@ -135,6 +134,9 @@ func (f Filter) Select(columns string) (string, pgx.NamedArgs) {
 	}
 	if len(f.Statuses) > 0 {
 		sql, args["statuses"] = sql+` and status = any(@statuses::text[])`, f.Statuses
+	}
+	if f.Name != "" {
+		sql, args["name"] = sql+` and name = @name`, f.Name
 	}
 	if len(f.Numbers) > 0 {
 		sql, args["numbers"] = sql+` and id = any(@numbers::bigint[])`, f.Numbers

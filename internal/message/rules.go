@@ -13,7 +13,7 @@ import (
 // Limits bounds a message. Each field is a CROSSWALK_* setting.
 type Limits struct {
 	MaxMessageBytes int `split_words:"true" default:"4194304"`
-	MaxEdifactBytes int `split_words:"true" default:"67108864"`
+	MaxRequestBytes int `split_words:"true" default:"33554432"`
 	MaxDepth        int `split_words:"true" default:"64"`
 	MaxIdentifiers  int `split_words:"true" default:"256"`
 	MaxReferences   int `split_words:"true" default:"10000"`
@@ -23,7 +23,7 @@ type Limits struct {
 // DefaultLimits returns the limits that apply when nothing is set.
 func DefaultLimits() Limits {
 	return Limits{
-		MaxMessageBytes: 4 << 20, MaxEdifactBytes: 64 << 20,
+		MaxMessageBytes: 4 << 20, MaxRequestBytes: 32 << 20,
 		MaxDepth: 64, MaxIdentifiers: 256, MaxReferences: 10_000, MaxIDBytes: 512,
 	}
 }

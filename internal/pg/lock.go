@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/fnv"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -12,12 +13,8 @@ import (
 // so the keys that it gives must never change.
 func LockKey(parts ...string) int64 {
 	h := fnv.New64a()
-	h.Write([]byte("crosswalk"))
-	for _, p := range parts {
-		h.Write([]byte{0})
-		h.Write([]byte(p))
-	}
-	return int64(h.Sum64()) //nolint:gosec // Any 64 bits will do.
+	_, _ = h.Write([]byte("crosswalk\x00" + strings.Join(parts, "\x00"))) // A hash cannot fail.
+	return int64(h.Sum64())                                               //nolint:gosec // Any 64 bits will do.
 }
 
 // Lock takes the named lock until the transaction ends.

@@ -62,7 +62,7 @@ func (h *home) path(name string) string {
 }
 
 func (h *home) command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, program, args...)
+	cmd := exec.CommandContext(ctx, program, args...) //nolint:gosec // The user's own PostgreSQL.
 	cmd.Dir, cmd.ExtraFiles = "/", []*os.File{h.dir}
 	// In a group of its own, the server outlasts Ctrl-C until its clients have stopped.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: h.account, Setpgid: true}

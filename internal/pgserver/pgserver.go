@@ -94,7 +94,9 @@ func (s *Server) initialize(ctx context.Context) error {
 		initdb.Args = append(initdb.Args, "--no-sync")
 	}
 	roles := s.command(ctx, "postgres", "--single", "-D", s.home.path("new"), "-c", "exit_on_error=on", "postgres")
-	roles.Stdin = strings.NewReader("create role " + User + " login createdb password '" + Password + "'\n")
+	// By the default search path, the role's own tables would land in the schema of its name, which is Crosswalk's.
+	roles.Stdin = strings.NewReader(
+		"create role " + User + " login createdb password '" + Password + "'\nalter role " + User + " set search_path = public\n")
 	for _, cmd := range []*exec.Cmd{initdb, roles} {
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w\n%s", cmd.Path, err, out)

@@ -2,10 +2,13 @@ package queue
 
 import (
 	"cmp"
+	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // NewMessage is a message that the journal has just numbered.
@@ -43,4 +46,20 @@ func AddMessages(b *pgx.Batch, messages []NewMessage) {
 		insert into crosswalk.claims (type, system_id, entity_id, item_id)
 		select * from unnest($1::text[], $2::text[], $3::text[], $4::bigint[])`,
 		claims.Types, claims.Systems, claims.Entities, claimants)
+}
+
+// AddInvalid adds the failed item of a delivery that could not be read.
+func AddInvalid(ctx context.Context, db pg.DB, number int64, name, fault string) error {
+	_, err := db.Exec(ctx, `insert into crosswalk.items (id, queue, external_id, status, reason, note) values ($1, $2, $3, $4, $5, $6)`,
+		number, Messages, name, Failed, Invalid, fault)
+	return err
+}
+
+// Cargo returns what an application's item was enqueued with.
+func Cargo(ctx context.Context, db pg.DB, id int64) (payload []byte, box, rootBox string, err error) {
+	err = db.QueryRow(ctx, `select payload, box, root_box from crosswalk.items where id = $1`, id).Scan(&payload, &box, &rootBox)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrFenced
+	}
+	return payload, box, rootBox, err
 }

@@ -22,6 +22,8 @@ type Pace struct {
 	// Apart lists the message types that have an allowance each, so that a slow one starves no other.
 	// Each application queue has its own as well.
 	Apart []string
+	// Queues lists the application queues that have a worker function. Items of others stay where they are.
+	Queues []string
 }
 
 // Take hands out the oldest items that have no handler id, as far as the pace allows.
@@ -43,14 +45,14 @@ func Take(ctx context.Context, pool *pgxpool.Pool, pace Pace) ([]Item, error) {
 			), room as (
 				select k.queue, k.type, `+lane+` as lane,
 					$1::integer - coalesce((select n from busy b where (b.queue, b.lane) = (k.queue, `+lane+`)), 0) as n
-				from kinds k
+				from kinds k where queue = $3 or queue = any($4::text[])
 			)
 			select id from (
 				select i.id, r.n, row_number() over (partition by r.queue, r.lane order by i.id) as place
 				from room r cross join lateral (
 					select id from crosswalk.items where `+untaken+` and (queue, type) = (r.queue, r.type)
 					order by queue, type, id limit greatest(r.n, 0)) i
-			) line where place <= n`, pace.Allowance, pace.Apart)
+			) line where place <= n`, pace.Allowance, pace.Apart, Messages, pace.Queues)
 		if err != nil || len(ids) == 0 {
 			return nil, err
 		}

@@ -84,7 +84,7 @@ func Link(ctx context.Context, pool *pgxpool.Pool, by audit.Author, row identity
 		case !known && !adopt:
 			return refusef("Crosswalk has not met %s %s; if it is a row of your own table, add --adopt", row.Type, o.ID)
 		}
-		details := audit.Details{Type: row.Type, ObjectID: o.ID, Identifiers: []string{row.Identifier.String()}}
+		details := audit.Details{Type: row.Type, ObjectID: o.ID, Identifiers: []string{row.String()}}
 		if r.AuditID, err = audit.Record(ctx, tx, by, "link", details, ""); err != nil {
 			return err
 		}
@@ -109,7 +109,7 @@ func Unlink(ctx context.Context, pool *pgxpool.Pool, by audit.Author, row identi
 		case !slices.Contains(targets, row.ID):
 			return refusef("%s leads to %s %s; name one of them", row.Identifier, row.Type, text.List(targets, 20))
 		}
-		details := audit.Details{Type: row.Type, From: []string{r.ObjectID}, Identifiers: []string{row.Identifier.String()}}
+		details := audit.Details{Type: row.Type, From: []string{r.ObjectID}, Identifiers: []string{row.String()}}
 		if r.AuditID, err = audit.Record(ctx, tx, by, "unlink", details, ""); err != nil {
 			return err
 		}

@@ -1,23 +1,53 @@
 package service
 
 import (
+	"context"
+	"errors"
+
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/docstore"
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/table"
+	"github.com/crosswalk/crosswalk/internal/webhook"
 )
 
-// Handlers returns the handlers that the configuration asks for. The document store takes every other type.
+// Handlers returns the configured handlers that need no database. The document store takes every other type.
 func Handlers(cfg *config.Config) (*handler.Registry, error) {
 	handlers := &handler.Registry{Default: docstore.Handler()}
 	for typ, t := range cfg.Types {
-		if t.Deferrable == nil {
+		h := docstore.Handler()
+		switch {
+		case t.Deferrable != nil:
+			h.Deferrable = *t.Deferrable
+		case t.Webhook != nil:
+			endpoint, err := webhook.New(cfg, typ)
+			if err != nil {
+				return nil, err
+			}
+			h = endpoint.Handler()
+		default:
 			continue
 		}
-		h := docstore.Handler()
-		h.Deferrable = *t.Deferrable
 		if err := handlers.Register(typ, h); err != nil {
 			return nil, err
 		}
 	}
 	return handlers, nil
+}
+
+// AddTables checks the configured tables against the database, and registers their handlers.
+func AddTables(ctx context.Context, db pg.DB, cfg *config.Config, handlers *handler.Registry) error {
+	var errs []error
+	for typ, t := range cfg.Types {
+		if t.Table == nil {
+			continue
+		}
+		h, err := table.Handler(ctx, db, typ, t.Table)
+		if err == nil {
+			err = handlers.Register(typ, h)
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
 }

@@ -12,12 +12,17 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/httpapi"
 )
 
 // serveHTTP starts to listen, and stops when ctx ends.
 func (s *Service) serveHTTP(ctx context.Context) error {
 	if s.Config.HTTPAddress == "off" {
 		return nil
+	}
+	access, err := httpapi.NewAccess(s.Config)
+	if err != nil {
+		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(s.Config.HTTPAddress, config.DefaultHTTPAddress))
 	if err != nil && s.Config.HTTPAddress == "" {
@@ -31,7 +36,8 @@ func (s *Service) serveHTTP(ctx context.Context) error {
 
 	s.addGauges()
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	(&httpapi.API{Pool: s.pool, Config: s.Config, Access: access, Log: s.Log, Stored: s.bells.start.Ring}).Mount(mux)
+	mux.Handle("GET /metrics", access.ForReaders(promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.readiness)
 	server := &http.Server{

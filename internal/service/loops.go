@@ -2,12 +2,14 @@ package service
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/dispatch"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/operate"
 	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/rabbit"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/waits"
 )
@@ -27,7 +29,7 @@ func (b bells) changed() {
 func (s *Service) loops() []loop.Loop {
 	d := &dispatch.Dispatcher{Pool: s.pool, Cluster: s.cluster, Log: s.Log}
 	watcher := dispatch.NewWatcher(d)
-	pace := queue.Pace{Allowance: s.Config.MaxInFlight, Apart: s.Handlers.External()}
+	pace := queue.Pace{Allowance: s.Config.MaxInFlight, Apart: s.Handlers.External(), Queues: s.Jobs.Queues()}
 	return []loop.Loop{
 		{
 			Name: "start workflows", Every: 100 * time.Millisecond, Gap: 10 * time.Millisecond, Bell: s.bells.start,
@@ -69,5 +71,21 @@ func (s *Service) schedule(ctx context.Context) (more bool, err error) {
 	if err := s.prepareTemporal(ctx); err != nil {
 		return false, err
 	}
-	return false, s.cluster.Schedule(ctx, "retention", time.Hour, step.RetentionWorkflow)
+	err = s.cluster.Schedule(ctx, "retention", time.Hour, step.RetentionWorkflow)
+	for name, job := range s.Jobs.Periodic() {
+		err = errors.Join(err, s.cluster.Schedule(ctx, "job-"+name, job.Every, step.PeriodicWorkflow, name))
+	}
+	return false, err
+}
+
+func (s *Service) consumeRabbitMQ(ctx context.Context) error {
+	for name := range s.Config.RabbitMQ {
+		in, err := rabbit.New(s.Config, name)
+		if err != nil {
+			return err
+		}
+		in.Pool, in.Log, in.Stored = s.pool, s.Log, s.bells.start.Ring
+		s.spin(ctx, loop.Loop{Name: "consume rabbitmq." + name, Every: 5 * time.Second, Pass: in.Consume})
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/inbox"
+	"github.com/crosswalk/crosswalk/internal/jobs"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/metrics"
 	"github.com/crosswalk/crosswalk/internal/pg"
@@ -31,6 +33,7 @@ const stopTimeout = 20 * time.Second
 type Service struct {
 	Config   *config.Config
 	Handlers *handler.Registry
+	Jobs     *jobs.Runner
 	Log      *slog.Logger
 	// Ready is closed once the worker takes tasks.
 	Ready chan struct{}
@@ -50,7 +53,7 @@ func New(cfg *config.Config, log *slog.Logger) (*Service, error) {
 		return nil, err
 	}
 	return &Service{
-		Config: cfg, Handlers: handlers, Log: log, Ready: make(chan struct{}), metrics: metrics.New(), bells: newBells(),
+		Config: cfg, Handlers: handlers, Jobs: jobs.NewRunner(cfg), Log: log, Ready: make(chan struct{}), metrics: metrics.New(), bells: newBells(),
 	}, nil
 }
 
@@ -75,6 +78,10 @@ func (s *Service) Run(parent context.Context) (err error) {
 		return err
 	}
 	defer s.pool.Close()
+	s.Jobs.Pool = s.pool
+	if err := AddTables(ctx, s.pool, s.Config, s.Handlers); err != nil {
+		return err
+	}
 	if s.cluster, err = cluster.New(&s.Config.Settings, s.Log, s.metrics.SDK); err != nil {
 		return err
 	}
@@ -92,21 +99,34 @@ func (s *Service) Run(parent context.Context) (err error) {
 // connections gives every slot its connection, and the loops a few.
 func (s *Service) connections() int {
 	n := 2*s.Config.Concurrency + 8
-	for _, typ := range s.Handlers.External() {
-		n += int(s.Config.Policy(typ).Concurrency)
+	for _, slots := range s.sideQueues() {
+		n += slots
 	}
 	return n
 }
 
+// sideQueues returns the task queues that keep slow work apart, each with its number of slots.
+func (s *Service) sideQueues() map[string]int {
+	slots := map[string]int{}
+	for _, typ := range s.Handlers.External() {
+		slots[step.ExternalQueue(s.Config.TaskQueue, typ)] = int(s.Config.Policy(typ).Concurrency)
+	}
+	for _, name := range s.Jobs.Queues() {
+		slots[step.ApplicationQueue(s.Config.TaskQueue, name)] = int(s.Config.QueuePolicy(name).Concurrency)
+	}
+	return slots
+}
+
 func (s *Service) work(ctx context.Context, fatal func(error)) error {
-	if err := s.serveHTTP(ctx); err != nil {
+	// The ways in need only the database, and so accept messages while Temporal is down.
+	if err := errors.Join(s.serveHTTP(ctx), s.consumeRabbitMQ(ctx)); err != nil {
 		return err
 	}
 	if err := loop.Until(ctx, s.Log, "reach Temporal at "+s.Config.TemporalAddress, s.prepareTemporal); err != nil {
 		return err
 	}
 
-	set := &activities.Set{Inbox: s.inbox, Cluster: s.cluster, Metrics: s.metrics, Log: s.Log, Changed: s.bells.changed}
+	set := &activities.Set{Inbox: s.inbox, Jobs: s.Jobs, Cluster: s.cluster, Metrics: s.metrics, Log: s.Log, Changed: s.bells.changed}
 	options := worker.Options{
 		MaxConcurrentActivityExecutionSize:      s.Config.Concurrency,
 		MaxConcurrentLocalActivityExecutionSize: s.Config.Concurrency,
@@ -116,10 +136,9 @@ func (s *Service) work(ctx context.Context, fatal func(error)) error {
 	}
 	workers := []worker.Worker{worker.New(s.cluster.Client, s.Config.TaskQueue, options)}
 	workflows.Register(workers[0])
-	for _, typ := range s.Handlers.External() {
-		options.DisableWorkflowWorker = true
-		options.MaxConcurrentActivityExecutionSize = int(s.Config.Policy(typ).Concurrency)
-		workers = append(workers, worker.New(s.cluster.Client, step.ExternalQueue(s.Config.TaskQueue, typ), options))
+	for taskQueue, slots := range s.sideQueues() {
+		options.DisableWorkflowWorker, options.MaxConcurrentActivityExecutionSize = true, slots
+		workers = append(workers, worker.New(s.cluster.Client, taskQueue, options))
 	}
 	for _, w := range workers {
 		set.Register(w)

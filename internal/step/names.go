@@ -41,7 +41,12 @@ func prefix(taskQueue string) string {
 }
 
 // ExternalQueue is the task queue of a type whose handler is external.
-func ExternalQueue(taskQueue, typ string) string { return text.Clip(taskQueue+":"+typ, longestKeyword) }
+func ExternalQueue(taskQueue, typ string) string {
+	return text.Clip(taskQueue+":type:"+typ, longestKeyword)
+}
+
+// ApplicationQueue is the task queue of an application queue's function.
+func ApplicationQueue(taskQueue, queueType string) string { return taskQueue + ":queue:" + queueType }
 
 // The search attributes.
 var (

@@ -14,6 +14,7 @@ const (
 	RingWorkflow      = "Ring"
 	RepairWorkflow    = "Repair"
 	RetentionWorkflow = "Retention"
+	PeriodicWorkflow  = "Periodic"
 
 	ResolveIdentifiers = "ResolveIdentifiers"
 	EnrichIdentifiers  = "EnrichIdentifiers"
@@ -22,6 +23,7 @@ const (
 	UntieRing          = "UntieRing"
 	RepairMap          = "RepairMap"
 	Prune              = "Prune"
+	RunPeriodic        = "RunPeriodic"
 
 	// WakeSignal means only "look again". Its payload is never read.
 	WakeSignal = "wake"
@@ -35,6 +37,8 @@ type Ticket struct {
 	Item      int64  `json:"item"`
 	Name      string `json:"name"`
 	HandlerID string `json:"handler_id"`
+	// Queue is set for an item of an application queue.
+	Queue string `json:"queue,omitempty"`
 	// ByTimer tells a look that the safety net, not a signal, ended the wait before it.
 	ByTimer bool `json:"by_timer,omitempty"`
 }

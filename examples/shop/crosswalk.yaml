@@ -1,0 +1,51 @@
+# A CRM and an ERP feed a shop's tables. docs/guide.md walks through it.
+
+types:
+  customer:
+    table:
+      name: customers
+      match: [vat]
+      columns:
+        name: {path: name, sources: {ERP: NAME1}}
+        vat: vat
+        city: address.city
+        credit_limit: {path: credit_limit, owner: ERP}
+  product:
+    table:
+      name: products
+      columns: {name: name}
+  order:
+    table:
+      name: orders
+      columns:
+        customer_id: {ref: customer}
+        placed_on: date
+      children:
+        - name: order_lines
+          parent: order_id
+          rows: items
+          position: line
+          columns:
+            product_id: {ref: products, type: product}
+            quantity: qty
+
+mappings:
+  erp-customers:
+    format: csv
+    source: ERP
+    type: customer
+    ids: {ERP: KUNNR}
+    decimal: ","
+    data:
+      NAME1: NAME1
+      vat: STCEG
+      credit_limit: {from: KLIMK, as: number}
+  erp-orders:
+    format: json
+    source: ERP
+    type: order
+    message_id: event
+    ids: {ERP: number}
+    refs:
+      customer: {ids: {ERP: buyer}}
+      products: {type: product, each: items, ids: {PIM: sku}}

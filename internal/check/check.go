@@ -1,0 +1,120 @@
+// Package check tries each connection of a configuration, and changes nothing.
+package check
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/crosswalk/crosswalk/internal/cluster"
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/httpapi"
+	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/rabbit"
+	"github.com/crosswalk/crosswalk/internal/table"
+	"github.com/crosswalk/crosswalk/internal/webhook"
+	"github.com/crosswalk/crosswalk/schema"
+)
+
+// Result is one check.
+type Result struct {
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
+	// Problem says what to mend.
+	Problem string `json:"problem,omitempty"`
+}
+
+type checks []Result
+
+func (c *checks) add(name string, err error) (ok bool) {
+	r := Result{Name: name, OK: err == nil}
+	if err != nil {
+		r.Problem = err.Error()
+	}
+	*c = append(*c, r)
+	return r.OK
+}
+
+const timeout = 5 * time.Second
+
+// All checks the environment's configuration.
+func All(ctx context.Context) []Result {
+	var c checks
+	cfg, err := config.Load()
+	if !c.add("configuration", err) {
+		return c
+	}
+	c.database(ctx, cfg)
+	c.add("Temporal", temporal(ctx, cfg))
+	_, err = httpapi.NewAccess(cfg)
+	c.add("HTTP API", err)
+	for _, typ := range slices.Sorted(maps.Keys(cfg.Types)) {
+		if cfg.Types[typ].Webhook != nil {
+			c.add("webhook for "+typ, endpoint(ctx, cfg, typ))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.RabbitMQ)) {
+		in, err := rabbit.New(cfg, name)
+		if err == nil {
+			err = in.Check()
+		}
+		c.add("RabbitMQ "+name, err)
+	}
+	return c
+}
+
+func (c *checks) database(ctx context.Context, cfg *config.Config) {
+	pool, err := pg.Open(ctx, cfg.DatabaseURL, 1)
+	if err != nil {
+		c.add("PostgreSQL", err)
+		return
+	}
+	defer pool.Close()
+	c.add("PostgreSQL", schema.Check(ctx, pool))
+	for _, typ := range slices.Sorted(maps.Keys(cfg.Types)) {
+		if t := cfg.Types[typ].Table; t != nil {
+			_, err := table.Handler(ctx, pool, typ, t)
+			c.add("table for "+typ, err)
+		}
+	}
+}
+
+func temporal(ctx context.Context, cfg *config.Config) error {
+	c, err := cluster.New(&cfg.Settings, slog.New(slog.DiscardHandler), nil)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if _, err := c.Count(ctx, "TaskQueue = '"+c.TaskQueue+"' AND ExecutionStatus = 'Running'"); err != nil {
+		return fmt.Errorf("cannot use the namespace %s at %s (start devstack, or set CROSSWALK_TEMPORAL_*): %w", c.Namespace, cfg.TemporalAddress, err)
+	}
+	return nil
+}
+
+// endpoint only connects: a request could have an effect.
+func endpoint(ctx context.Context, cfg *config.Config, typ string) error {
+	e, err := webhook.New(cfg, typ)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	dial := new(net.Dialer).DialContext
+	if e.URL.Scheme == "https" {
+		dial = new(tls.Dialer).DialContext
+	}
+	conn, err := dial(ctx, "tcp", net.JoinHostPort(e.URL.Hostname(), cmp.Or(e.URL.Port(), e.URL.Scheme)))
+	if err != nil {
+		return errors.Join(errors.New("start the endpoint, or mend its url"), err)
+	}
+	return conn.Close()
+}

@@ -1,0 +1,58 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// Secret is a value that is never shown. Written as ${NAME}, it is read from that variable when it
+// is needed, so commands that do not use it run without it.
+type Secret string
+
+// Reveal returns the value.
+func (s Secret) Reveal() (string, error) {
+	name, indirect := strings.CutPrefix(string(s), "${")
+	if name, closed := strings.CutSuffix(name, "}"); indirect && closed {
+		if value := os.Getenv(name); value != "" {
+			return value, nil
+		}
+		return "", fmt.Errorf("the variable %s is not set", name)
+	}
+	return string(s), nil
+}
+
+func (Secret) String() string { return "(secret)" }
+
+// HTTP configures the API. docs/http.md describes it.
+type HTTP struct {
+	Tokens map[string]Token `yaml:"tokens"`
+}
+
+// Token is a bearer token and what it allows.
+type Token struct {
+	Token Secret `yaml:"token"`
+	// Sources lists the sources that it may send as. "*" stands for all.
+	Sources []Text `yaml:"sources"`
+	Read    bool   `yaml:"read"`
+}
+
+// Broker is a RabbitMQ queue to take messages from. docs/rabbitmq.md describes it.
+type Broker struct {
+	URL     Secret `yaml:"url"`
+	Queue   string `yaml:"queue"`
+	Mapping string `yaml:"mapping"`
+	// SingleActiveConsumer says that the queue itself lets only one worker consume at a time.
+	SingleActiveConsumer bool `yaml:"single_active_consumer"`
+}
+
+func (b Broker) validate(mappings map[string]Mapping) error {
+	if b.URL == "" || b.Queue == "" {
+		return errors.New("needs a url and a queue")
+	}
+	if _, ok := mappings[b.Mapping]; b.Mapping != "" && !ok {
+		return fmt.Errorf("names the mapping %s, which is not under mappings", b.Mapping)
+	}
+	return nil
+}

@@ -1,0 +1,201 @@
+openapi: 3.0.3
+info:
+  title: Crosswalk
+  version: "1"
+security: [{token: []}, {}]
+paths:
+  /v1/messages:
+    post:
+      operationId: send
+      summary: Store messages
+      description: >
+        The body is one message, an array, or JSON Lines; with a mapping, it is that mapping's CSV or JSON.
+        202 comes after the commit. It can still list refused messages, so read `refused`.
+      parameters:
+        - {name: mapping, in: query, description: A mapping from the configuration., schema: {type: string}}
+        - {name: export, in: query, description: Names the mapped records that have no message id., schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - $ref: "#/components/schemas/Message"
+                - {type: array, items: {$ref: "#/components/schemas/Message"}}
+          application/jsonl: {schema: {type: string}}
+          text/csv: {schema: {type: string}}
+      responses:
+        "202":
+          description: At least one message was accepted, or was a duplicate.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [accepted, duplicates, refused, results]
+                properties:
+                  accepted: {type: integer}
+                  duplicates: {type: integer}
+                  refused: {type: integer}
+                  results: {$ref: "#/components/schemas/Results"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "413": {$ref: "#/components/responses/Problem"}
+        "422": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/messages/{source}/{message_id}:
+    get:
+      operationId: status
+      summary: Where a message stands
+      parameters:
+        - {name: source, in: path, required: true, schema: {type: string}}
+        - {name: message_id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The message's status.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [source, message_id, status, reason, note, retries, object_id, workflow_id]
+                properties:
+                  number: {type: integer}
+                  queue: {type: string}
+                  name: {type: string}
+                  source: {type: string}
+                  message_id: {type: string}
+                  type: {type: string}
+                  operation: {type: string}
+                  status: {type: string, enum: [received, waiting, retrying, suspended, failed, terminated, done, superseded, discarded]}
+                  reason: {type: string, enum: ["", ambiguous, conflict, handler, dependency-timeout, cycle, overtaken, invalid]}
+                  note: {type: string}
+                  retries: {type: integer}
+                  object_id: {type: string}
+                  handler_id: {type: string}
+                  workflow_id: {type: string}
+                  root_message_id: {type: string}
+                  box: {type: string}
+                  root_box: {type: string}
+                  channel: {type: string}
+                  accepted_at: {type: string, format: date-time}
+                  updated_at: {type: string, format: date-time}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/identifiers:
+    get:
+      operationId: translate
+      summary: Translate an identifier into our id and the other systems'
+      parameters:
+        - {name: type, in: query, required: true, schema: {type: string}}
+        - {name: system, in: query, required: true, schema: {type: string}}
+        - {name: entity, in: query, required: true, schema: {type: string}}
+        - {name: to, in: query, description: List only this system's identifiers., schema: {type: string}}
+      responses:
+        "200":
+          description: The object.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [type, object_id, deleted, Id]
+                properties:
+                  type: {type: string}
+                  object_id: {type: string}
+                  deleted: {type: boolean}
+                  Id:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      properties:
+                        SystemID: {type: string}
+                        SystemName: {type: string}
+                        EntityID: {type: string}
+                        taught_by: {type: string}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/openapi.yaml:
+    get:
+      operationId: specification
+      summary: This file
+      security: []
+      responses:
+        "200": {description: This file.}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  responses:
+    Problem:
+      description: Problem details after RFC 9457. `results` is there when every message of a request was refused.
+      content:
+        application/problem+json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [title, status, detail]
+            properties:
+              title: {type: string}
+              status: {type: integer}
+              detail: {type: string}
+              results: {$ref: "#/components/schemas/Results"}
+  schemas:
+    Results:
+      type: array
+      items:
+        type: object
+        additionalProperties: false
+        required: [line, result]
+        properties:
+          line: {type: integer}
+          result: {type: string, enum: [accepted, duplicate, refused]}
+          source: {type: string}
+          message_id: {type: string}
+          generated_id: {type: boolean, description: "It had no MessageID, so a repeat will not be recognised."}
+          error: {type: string}
+    Text:
+      oneOf: [{type: string}, {type: integer}]
+    Identifiers:
+      type: array
+      items:
+        type: object
+        required: [SystemID, EntityID]
+        properties:
+          SystemID: {$ref: "#/components/schemas/Text"}
+          SystemName: {type: string}
+          EntityID: {$ref: "#/components/schemas/Text"}
+    Reference:
+      type: object
+      nullable: true
+      properties:
+        Type: {type: string}
+        Id: {$ref: "#/components/schemas/Identifiers"}
+    Message:
+      type: object
+      required: [Type, Id]
+      properties:
+        MessageID: {$ref: "#/components/schemas/Text"}
+        Source: {$ref: "#/components/schemas/Text"}
+        Type: {type: string}
+        Id: {$ref: "#/components/schemas/Identifiers"}
+        Operation: {type: string, enum: [upsert, update, delete, identify]}
+        Version: {type: integer, format: int64}
+        RootMessageID: {$ref: "#/components/schemas/Text"}
+        Box: {type: string}
+        Channel: {type: string}
+        Refs:
+          type: object
+          additionalProperties:
+            oneOf:
+              - $ref: "#/components/schemas/Reference"
+              - {type: array, items: {$ref: "#/components/schemas/Reference"}}
+        Data: {}

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crosswalk/crosswalk/internal/check"
+)
+
+func (a *app) check() *cobra.Command {
+	return &cobra.Command{
+		Use:     "check",
+		Short:   "Check the configuration and each connection, and say what to mend",
+		Example: "  CROSSWALK_CONFIG=crosswalk.yaml starter check",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			results := check.All(cmd.Context())
+			err := printList(a, []string{"CHECK", "RESULT"},
+				func(r check.Result) []string {
+					if r.OK {
+						return []string{r.Name, "ok"}
+					}
+					return []string{r.Name, strings.Join(strings.Fields(r.Problem), " ")}
+				},
+				func(emit func(check.Result) error) (err error) {
+					for i := 0; err == nil && i < len(results); i++ {
+						err = emit(results[i])
+					}
+					return err
+				})
+			if err == nil && slices.ContainsFunc(results, func(r check.Result) bool { return !r.OK }) {
+				err = errReported
+			}
+			return errors.Join(err, a.out.Flush())
+		},
+	}
+}
