@@ -20,6 +20,10 @@ type (
 	Object = handler.Object
 	// Ref is a resolved reference. As an SQL argument it is the local id, or NULL.
 	Ref = handler.Ref
+	// Snapshot is what a handler's Read returns for an outbound message: the object's Data and Refs.
+	Snapshot = handler.Snapshot
+	// Links is what stands under one name in a snapshot: a List of Refs, or a single one.
+	Links = handler.Links
 	// Merge asks a handler to replace the object Drop of a Type with the object Keep.
 	Merge = handler.Merge
 )

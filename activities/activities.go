@@ -15,6 +15,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/inbox"
 	"github.com/crosswalk/crosswalk/internal/jobs"
 	"github.com/crosswalk/crosswalk/internal/lifecycle"
+	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/metrics"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/step"
@@ -28,6 +29,8 @@ type Set struct {
 	Cluster *cluster.Cluster
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
+	// Followers holds the consumers of the feed and the targets' couriers, by name.
+	Followers map[string]loop.Loop
 	// Changed is called after a step that may have freed allowance or ended a wait.
 	Changed func()
 }
@@ -43,6 +46,7 @@ func (s *Set) Register(r worker.ActivityRegistry) {
 		step.RepairMap:          s.repairMap,
 		step.Prune:              s.prune,
 		step.RunPeriodic:        s.runPeriodic,
+		step.Follow:             s.follow,
 	} {
 		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}

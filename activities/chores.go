@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -54,5 +55,8 @@ func finalIfAtFault(err error) error {
 func (s *Set) prune(ctx context.Context) (pruned step.Pruned, err error) {
 	defer heartbeat(ctx)()
 	pruned.Bodies, err = journal.PruneBodies(ctx, s.Inbox.Pool, s.Inbox.Config.Retention.KeepBodies())
+	if err == nil {
+		pruned.Events, err = feed.Prune(ctx, s.Inbox.Pool, s.Inbox.Config.Retention.KeepEvents())
+	}
 	return pruned, err
 }

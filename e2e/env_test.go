@@ -27,7 +27,6 @@ import (
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/rig"
 	"github.com/crosswalk/crosswalk/internal/service"
-	"github.com/crosswalk/crosswalk/schema"
 )
 
 // env is one test's Crosswalk: a database and a task queue of its own, on a devstack.
@@ -62,8 +61,7 @@ func envOn(t *testing.T, d *devstack, yaml string) *env {
 	s.HTTPAddress, s.Config = "off", e.file("crosswalk.yaml", yaml)
 	cfg, err := config.New(s)
 	require.NoError(t, err)
-	e.Store = rig.Store{T: t, Pool: pgtest.Connect(t, s.DatabaseURL), Config: cfg}
-	require.NoError(t, schema.Migrate(t.Context(), e.Pool))
+	e.Store = rig.Store{T: t, Pool: pgtest.Migrate(t, s.DatabaseURL), Config: cfg}
 	e.Exec(rig.EffectsTable)
 
 	e.temporal, err = cluster.New(&s, slog.New(slog.DiscardHandler), nil)

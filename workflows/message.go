@@ -24,6 +24,7 @@ func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(repairMap, workflow.RegisterOptions{Name: step.RepairWorkflow})
 	r.RegisterWorkflowWithOptions(retention, workflow.RegisterOptions{Name: step.RetentionWorkflow})
 	r.RegisterWorkflowWithOptions(periodic, workflow.RegisterOptions{Name: step.PeriodicWorkflow})
+	r.RegisterWorkflowWithOptions(follow, workflow.RegisterOptions{Name: step.FollowWorkflow})
 }
 
 // longestHistory keeps a run far below Temporal's limits, and quick to replay.

@@ -10,12 +10,14 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"net/url"
 	"slices"
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/cluster"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/httpapi"
+	"github.com/crosswalk/crosswalk/internal/outbound"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/rabbit"
 	"github.com/crosswalk/crosswalk/internal/table"
@@ -57,8 +59,20 @@ func All(ctx context.Context) []Result {
 	c.add("HTTP API", err)
 	for _, typ := range slices.Sorted(maps.Keys(cfg.Types)) {
 		if cfg.Types[typ].Webhook != nil {
-			c.add("webhook for "+typ, endpoint(ctx, cfg, typ))
+			e, err := webhook.New(cfg, typ)
+			if err == nil {
+				err = connect(ctx, e.URL)
+			}
+			c.add("webhook for "+typ, err)
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Feed.Targets)) {
+		_, idErr := outbound.Consumer(cfg, nil)
+		courier, err := outbound.NewCourier(cfg, name)
+		if err == nil {
+			err = connect(ctx, courier.URL)
+		}
+		c.add("target "+name, errors.Join(idErr, err))
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.RabbitMQ)) {
 		in, err := rabbit.New(cfg, name)
@@ -100,19 +114,16 @@ func temporal(ctx context.Context, cfg *config.Config) error {
 	return nil
 }
 
-// endpoint only connects: a request could have an effect.
-func endpoint(ctx context.Context, cfg *config.Config, typ string) error {
-	e, err := webhook.New(cfg, typ)
-	if err != nil {
-		return err
-	}
+// connect sends nothing, since a request could have an effect.
+func connect(ctx context.Context, u *url.URL) error {
+	ports := map[string]string{"http": "80", "https": "443", "amqp": "5672", "amqps": "5671"}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	dial := new(net.Dialer).DialContext
-	if e.URL.Scheme == "https" {
+	if u.Scheme == "https" || u.Scheme == "amqps" {
 		dial = new(tls.Dialer).DialContext
 	}
-	conn, err := dial(ctx, "tcp", net.JoinHostPort(e.URL.Hostname(), cmp.Or(e.URL.Port(), e.URL.Scheme)))
+	conn, err := dial(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), ports[u.Scheme])))
 	if err != nil {
 		return errors.Join(errors.New("start the endpoint, or mend its url"), err)
 	}

@@ -18,11 +18,12 @@ type File struct {
 	Defaults  Policy          `yaml:"defaults"`
 	Types     map[string]Type `yaml:"types"`
 	Retention Retention       `yaml:"retention"`
-	// Queues sets the policy of application queues and periodic jobs.
+	// Queues sets the policy of application queues, periodic jobs and consumers of the feed.
 	Queues   map[string]Policy  `yaml:"queues"`
 	Mappings map[string]Mapping `yaml:"mappings"`
 	HTTP     HTTP               `yaml:"http"`
 	RabbitMQ map[string]Broker  `yaml:"rabbitmq"`
+	Feed     Feed               `yaml:"feed"`
 }
 
 func (f *File) validate() error {
@@ -42,6 +43,12 @@ func (f *File) validate() error {
 		if note("rabbitmq", name, b.validate(f.Mappings)); !PlainName(name) {
 			note("rabbitmq", name, errors.New("the name must be "+PlainNames))
 		}
+	}
+	for name, c := range f.Feed.Consumers {
+		note("feed.consumers", name, c.validate())
+	}
+	for name, t := range f.Feed.Targets {
+		note("feed.targets", name, t.validate())
 	}
 	if slices.Sort(faults); len(faults) > 0 {
 		return errors.New(strings.Join(faults, "\n"))
@@ -79,7 +86,12 @@ type Policy struct {
 type Retention struct {
 	// Bodies is how long a finished message keeps its body.
 	Bodies Duration `yaml:"bodies"`
+	// Events is how long the feed keeps what every consumer has dealt with.
+	Events Duration `yaml:"events"`
 }
+
+// KeepEvents returns Events, or its default.
+func (r Retention) KeepEvents() time.Duration { return cmp.Or(time.Duration(r.Events), 7*day) }
 
 // KeepBodies returns Bodies, or its default.
 func (r Retention) KeepBodies() time.Duration { return cmp.Or(time.Duration(r.Bodies), 90*day) }

@@ -52,6 +52,9 @@ type Settings struct {
 // DefaultTaskQueue is the one task queue whose name does not prefix workflow ids.
 const DefaultTaskQueue = "crosswalk"
 
+// DefaultSystemID is the system id that outbound messages refuse to go by.
+const DefaultSystemID = "local"
+
 // DefaultHTTPAddress is tried when HTTPAddress is empty.
 const DefaultHTTPAddress = "127.0.0.1:8480"
 

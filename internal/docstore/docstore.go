@@ -15,7 +15,7 @@ import (
 // Handler returns the store as a handler for any type.
 func Handler() handler.Handler {
 	return handler.Handler{
-		Apply: apply, Exists: exists, Complete: complete, Deferrable: []string{"*"}, Merge: merge, Split: split,
+		Apply: apply, Exists: exists, Complete: complete, Deferrable: []string{"*"}, Merge: merge, Split: split, Read: read,
 	}
 }
 

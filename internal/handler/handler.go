@@ -4,6 +4,7 @@ package handler
 import (
 	"context"
 	"database/sql/driver"
+	"encoding/json"
 
 	"github.com/jackc/pgx/v5"
 
@@ -37,9 +38,24 @@ type Handler struct {
 	// Split makes a new object out of an existing one, and returns its local id.
 	Split func(ctx context.Context, tx pgx.Tx, typ, objectID string) (newID string, err error)
 
+	// Read describes an object for an outbound message. It returns nil for one that is deleted.
+	Read func(ctx context.Context, tx pgx.Tx, typ, objectID string) (*Snapshot, error)
+
 	// External marks a handler that calls other services or runs long. It gets worker slots of its
 	// own, so that it delays no other type, and it takes no part in rings.
 	External bool
+}
+
+// Snapshot is an object as other systems are told of it.
+type Snapshot struct {
+	Data json.RawMessage
+	Refs map[string]Links
+}
+
+// Links is what stands under one name in a snapshot: a list, or a single Ref. Only their Type and ID count.
+type Links struct {
+	List bool
+	Refs []Ref
 }
 
 // Merge asks to replace the object Drop with the object Keep.

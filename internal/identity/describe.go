@@ -31,3 +31,6 @@ func Census(ctx context.Context, db pg.DB) (objects map[string]int64, identifier
 	).Scan(&objects, &identifiers)
 	return objects, identifiers, err
 }
+
+// LiveObjects is a query for the ids of the objects of the type $2 that are neither deleted nor merged away.
+const LiveObjects = `select object_id from crosswalk.objects where type = $2 and not deleted and merged_into is null order by created_at`

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/message"
@@ -41,7 +42,7 @@ func (f *facts) delivery() *handler.Delivery {
 
 // invoke runs the handler, and notes in r the object that it returned.
 func (in *Inbox) invoke(ctx context.Context, tx pgx.Tx, r *result) error {
-	return in.Guard(ctx, tx, r.Type, func(ctx context.Context, tx pgx.Tx) error {
+	err := in.onBehalf(ctx, tx, r.facts, func(ctx context.Context, tx pgx.Tx) error {
 		d := r.delivery()
 		id, err := r.handler.Apply(ctx, tx, d)
 		if err != nil {
@@ -52,6 +53,20 @@ func (in *Inbox) invoke(ctx context.Context, tx pgx.Tx, r *result) error {
 		}
 		return completeSelf(ctx, tx, r, d)
 	})
+	if err == nil && r.created != "" && in.Config.Feed.Publishes(r.Type) {
+		err = feed.Identify(ctx, tx, r.Type, r.created)
+	}
+	return err
+}
+
+// onBehalf runs a message's handler. Its events are marked, so that the change is not sent back to where it came from.
+func (in *Inbox) onBehalf(ctx context.Context, tx pgx.Tx, f *facts, fn func(context.Context, pgx.Tx) error) error {
+	if len(in.Config.Feed.Targets) > 0 {
+		if err := feed.Cause(ctx, tx, f.Type, message.Via(&f.Message)); err != nil {
+			return err
+		}
+	}
+	return in.Guard(ctx, tx, f.Type, fn)
 }
 
 func (in *Inbox) takeID(r *result, id string) error {

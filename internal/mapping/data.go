@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/crosswalk/crosswalk/internal/config"
@@ -21,34 +20,8 @@ func quoted(s string) *jsonpath.Node {
 	return jsonpath.New(raw)
 }
 
-// tree is a value of Data, or an object of them.
-type tree struct {
-	value   jsontext.Value
-	members map[string]*tree
-}
-
-func (t *tree) MarshalJSON() ([]byte, error) {
-	if t.value != nil {
-		return t.value, nil
-	}
-	return json.Marshal(t.members, json.Deterministic(true))
-}
-
-func (t *tree) set(path []string, v jsontext.Value) {
-	for _, key := range path {
-		if t.members == nil {
-			t.members = map[string]*tree{}
-		}
-		if t.members[key] == nil {
-			t.members[key] = &tree{}
-		}
-		t = t.members[key]
-	}
-	t.value = v
-}
-
 func (m *Mapping) data(r record) ([]byte, error) {
-	var root tree
+	var root jsonpath.Tree
 	for path, from := range m.Data {
 		v := r(string(from.From))
 		if v == nil {
@@ -61,7 +34,7 @@ func (m *Mapping) data(r record) ([]byte, error) {
 				return nil, fmt.Errorf("%s is %q, %w", from.From, text.Clip(v.Text(), 40), err)
 			}
 		}
-		root.set(jsonpath.Split(path), value)
+		root.Set(path, value)
 	}
 	return root.MarshalJSON()
 }

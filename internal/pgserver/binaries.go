@@ -52,7 +52,9 @@ func findBinaries(ctx context.Context, major int) (string, error) {
 }
 
 func installed() (dirs []string) {
-	if initdb, err := exec.LookPath("initdb"); err == nil {
+	// initdb may be linked into PATH without the programs beside it.
+	onPath, _ := exec.LookPath("initdb")
+	if initdb, err := filepath.EvalSymlinks(onPath); onPath != "" && err == nil {
 		dirs = append(dirs, filepath.Dir(initdb))
 	}
 	for _, pattern := range []string{

@@ -69,7 +69,13 @@ func (s *Server) Empty(t testing.TB) string {
 // Migrated returns a new database with Crosswalk's schema.
 func (s *Server) Migrated(t testing.TB) *pgxpool.Pool {
 	t.Helper()
-	pool := Connect(t, s.Empty(t))
+	return Migrate(t, s.Empty(t))
+}
+
+// Migrate connects to a database and brings its schema up to date.
+func Migrate(t testing.TB, url string) *pgxpool.Pool {
+	t.Helper()
+	pool := Connect(t, url)
 	if err := schema.Migrate(t.Context(), pool); err != nil {
 		t.Fatal(err)
 	}

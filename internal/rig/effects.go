@@ -17,7 +17,7 @@ const EffectsTable = `create table effects (n bigint generated always as identit
 func Counted(before func(context.Context, *handler.Delivery) error) handler.Handler {
 	store := docstore.Handler()
 	return handler.Handler{
-		Exists: store.Exists, Complete: store.Complete, Deferrable: store.Deferrable, Merge: store.Merge, Split: store.Split,
+		Exists: store.Exists, Complete: store.Complete, Deferrable: store.Deferrable, Merge: store.Merge, Split: store.Split, Read: store.Read,
 		Apply: func(ctx context.Context, tx pgx.Tx, d *handler.Delivery) (string, error) {
 			if before != nil {
 				if err := before(ctx, d); err != nil {

@@ -3,7 +3,9 @@ package service
 import (
 	"context"
 
+	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/metrics"
+	"github.com/crosswalk/crosswalk/internal/outbound"
 	"github.com/crosswalk/crosswalk/internal/queue"
 )
 
@@ -23,4 +25,22 @@ func (s *Service) addGauges() {
 		depth(func(d queue.Depth) float64 { return float64(d.Items) }))
 	s.metrics.Gauge("crosswalk_oldest_item_seconds", "Age of the oldest unfinished item.", labels,
 		depth(func(d queue.Depth) float64 { return d.Oldest.Seconds() }))
+	s.metrics.Gauge("crosswalk_feed_lag_events", "Events after a consumer's watermark.", []string{"consumer"},
+		func(ctx context.Context) (samples []metrics.Sample, err error) {
+			standings, err := feed.Standings(ctx, s.pool)
+			for _, c := range standings {
+				samples = append(samples, metrics.Sample{Value: float64(c.Lag), Labels: []string{c.Name}})
+			}
+			return samples, err
+		})
+	s.metrics.Gauge("crosswalk_outbound_messages", "Outbound messages that their target has not taken.", []string{"target", "status"},
+		func(ctx context.Context) (samples []metrics.Sample, err error) {
+			standings, err := outbound.Standings(ctx, s.pool)
+			for _, t := range standings {
+				samples = append(samples,
+					metrics.Sample{Value: float64(t.Due), Labels: []string{t.Name, "due"}},
+					metrics.Sample{Value: float64(t.Refused), Labels: []string{t.Name, "refused"}})
+			}
+			return samples, err
+		})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/dispatch"
+	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/operate"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -46,6 +47,10 @@ func (s *Service) loops() []loop.Loop {
 				return moreWakeups || moreSignals, err
 			},
 		},
+		{
+			Name: "number events", Every: 200 * time.Millisecond,
+			Pass: func(ctx context.Context) (bool, error) { return feed.Sequence(ctx, s.pool) },
+		},
 		{Name: "look for rings", Every: 500 * time.Millisecond, Pass: (&dispatch.RingFinder{Dispatcher: d}).Find},
 		{
 			Name: "finish a retry, suspend or discard", Every: 2 * time.Second,
@@ -71,7 +76,7 @@ func (s *Service) schedule(ctx context.Context) (more bool, err error) {
 	if err := s.prepareTemporal(ctx); err != nil {
 		return false, err
 	}
-	err = s.cluster.Schedule(ctx, "retention", time.Hour, step.RetentionWorkflow)
+	err = errors.Join(s.startFollowers(ctx), s.cluster.Schedule(ctx, "retention", time.Hour, step.RetentionWorkflow))
 	for name, job := range s.Jobs.Periodic() {
 		err = errors.Join(err, s.cluster.Schedule(ctx, "job-"+name, job.Every, step.PeriodicWorkflow, name))
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/crosswalk/crosswalk/activities"
 	"github.com/crosswalk/crosswalk/internal/cluster"
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/inbox"
 	"github.com/crosswalk/crosswalk/internal/jobs"
@@ -44,6 +45,9 @@ type Service struct {
 	metrics *metrics.Metrics
 	bells   bells
 	tasks   sync.WaitGroup
+
+	consumers []*feed.Consumer
+	followers map[string]loop.Loop
 }
 
 // New returns a worker with the handlers of the configuration.
@@ -52,9 +56,11 @@ func New(cfg *config.Config, log *slog.Logger) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{
+	s := &Service{
 		Config: cfg, Handlers: handlers, Jobs: jobs.NewRunner(cfg), Log: log, Ready: make(chan struct{}), metrics: metrics.New(), bells: newBells(),
-	}, nil
+		followers: map[string]loop.Loop{},
+	}
+	return s, s.addFollowers()
 }
 
 // Open connects to the database and migrates it.
@@ -80,6 +86,9 @@ func (s *Service) Run(parent context.Context) (err error) {
 	defer s.pool.Close()
 	s.Jobs.Pool = s.pool
 	if err := AddTables(ctx, s.pool, s.Config, s.Handlers); err != nil {
+		return err
+	}
+	if err := s.openConsumers(ctx); err != nil {
 		return err
 	}
 	if s.cluster, err = cluster.New(&s.Config.Settings, s.Log, s.metrics.SDK); err != nil {
@@ -114,6 +123,9 @@ func (s *Service) sideQueues() map[string]int {
 	for _, name := range s.Jobs.Queues() {
 		slots[step.ApplicationQueue(s.Config.TaskQueue, name)] = int(s.Config.QueuePolicy(name).Concurrency)
 	}
+	for name := range s.followers {
+		slots[step.FollowerQueue(s.Config.TaskQueue, name)] = 1
+	}
 	return slots
 }
 
@@ -126,7 +138,7 @@ func (s *Service) work(ctx context.Context, fatal func(error)) error {
 		return err
 	}
 
-	set := &activities.Set{Inbox: s.inbox, Jobs: s.Jobs, Cluster: s.cluster, Metrics: s.metrics, Log: s.Log, Changed: s.bells.changed}
+	set := &activities.Set{Inbox: s.inbox, Jobs: s.Jobs, Cluster: s.cluster, Metrics: s.metrics, Log: s.Log, Changed: s.bells.changed, Followers: s.followers}
 	options := worker.Options{
 		MaxConcurrentActivityExecutionSize:      s.Config.Concurrency,
 		MaxConcurrentLocalActivityExecutionSize: s.Config.Concurrency,

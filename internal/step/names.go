@@ -48,6 +48,14 @@ func ExternalQueue(taskQueue, typ string) string {
 // ApplicationQueue is the task queue of an application queue's function.
 func ApplicationQueue(taskQueue, queueType string) string { return taskQueue + ":queue:" + queueType }
 
+// ConsumerName is a consumer's name among the followers.
+func ConsumerName(key string) string { return "consumer " + key }
+
+// FollowerQueue is the task queue of a follower, which only the workers that have it poll.
+func FollowerQueue(taskQueue, name string) string {
+	return text.Clip(taskQueue+":"+name, longestKeyword)
+}
+
 // The search attributes.
 var (
 	TypeAttribute   = temporal.NewSearchAttributeKeyKeyword("CrosswalkType")

@@ -15,6 +15,7 @@ const (
 	RepairWorkflow    = "Repair"
 	RetentionWorkflow = "Retention"
 	PeriodicWorkflow  = "Periodic"
+	FollowWorkflow    = "Follow"
 
 	ResolveIdentifiers = "ResolveIdentifiers"
 	EnrichIdentifiers  = "EnrichIdentifiers"
@@ -24,6 +25,7 @@ const (
 	RepairMap          = "RepairMap"
 	Prune              = "Prune"
 	RunPeriodic        = "RunPeriodic"
+	Follow             = "Follow"
 
 	// WakeSignal means only "look again". Its payload is never read.
 	WakeSignal = "wake"
@@ -85,4 +87,11 @@ type Outcome struct {
 // Pruned counts what a run of the retention schedule removed.
 type Pruned struct {
 	Bodies int64 `json:"bodies"`
+	Events int64 `json:"events"`
+}
+
+// Follower is a consumer of the feed, or the courier of a target.
+type Follower struct {
+	Name      string `json:"name"`
+	TaskQueue string `json:"task_queue"`
 }

@@ -2,7 +2,9 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -21,10 +23,42 @@ func (t *table) apply(ctx context.Context, tx pgx.Tx, d *handler.Delivery) (id s
 			id = d.Object.ID
 			return t.delete(ctx, w, id)
 		}
-		id, err = t.write(ctx, w, d)
-		return err
+		if d.Object == nil {
+			id, err = t.write(ctx, w, d)
+			return err
+		}
+		id = d.Object.ID
+		return t.ifChanged(ctx, w, id, func() error {
+			_, err := t.write(ctx, w, d)
+			return err
+		})
 	})
 	return id, err
+}
+
+// errUnchanged has writing undo its work.
+var errUnchanged = errors.New("the write changed nothing")
+
+// ifChanged undoes a write that leaves every mapped value as it was. Replaced child rows and the
+// user's own triggers would otherwise make events of it.
+func (t *table) ifChanged(ctx context.Context, w *writer, id string, write func() error) error {
+	// The lock keeps another writer's change from passing for ours, and so hiding it.
+	_, err := w.query(ctx, t.relation, []cell{textCell(t.key, id)}, `select '' from `+t.sql+` where `+t.key.sql()+` = $1 for no key update`)
+	if err != nil {
+		return err
+	}
+	before, err := t.state(ctx, w.tx, id)
+	if err != nil {
+		return err
+	}
+	if err := write(); err != nil {
+		return err
+	}
+	after, err := t.state(ctx, w.tx, id)
+	if err == nil && len(after[0]) > 0 && reflect.DeepEqual(before, after) {
+		return errUnchanged
+	}
+	return err
 }
 
 func (t *table) write(ctx context.Context, w *writer, d *handler.Delivery) (id string, err error) {

@@ -50,7 +50,7 @@ func Handler(ctx context.Context, db pg.DB, typ string, cfg *config.Table) (hand
 	if err := t.bind(ctx, db, cfg); err != nil {
 		return handler.Handler{}, fmt.Errorf("types.%s.table: %w", typ, err)
 	}
-	return handler.Handler{Apply: t.apply, Exists: t.exists, Complete: t.complete, Deferrable: t.deferrable(), Merge: t.merge}, nil
+	return handler.Handler{Apply: t.apply, Exists: t.exists, Complete: t.complete, Deferrable: t.deferrable(), Merge: t.merge, Read: t.read}, nil
 }
 
 // bind reads the table and its mapped columns.

@@ -129,6 +129,17 @@ func TestChildRowsFollowTheirListAndADeletedRowComesBack(t *testing.T) {
 	require.Equal(t, l.Entry("S/o").ObjectID, rows(l, "id", "orders"))
 }
 
+func TestAMessageThatChangesNothingWritesNothing(t *testing.T) {
+	l := shop(t)
+	const order = ` order O:1 customer>customer/A:1 products>>product/P:1 {"n":1,"lines":[{"qty":5}]}`
+	l.Send("S/c customer A:1", "S/p product P:1", "S/1"+order)
+	versions := func() string { return rows(l, "o.xmin, l.xmin", "orders o, lines l") }
+	before := versions()
+	l.Send("S/2" + order)
+	l.Is(queue.Done, "S/2")
+	require.Equal(t, before, versions())
+}
+
 func TestABadValueFailsAtOnceAndNamesItsColumn(t *testing.T) {
 	l := shop(t)
 	l.Send(`S/c customer A:0 {"email":"taken"}`, "S/p product P:1", `S/o order O:0 customer>customer/A:0 {"n":1}`)

@@ -67,6 +67,8 @@ func (t *table) writing(ctx context.Context, tx pgx.Tx, fn func(*writer) error) 
 	e, _ := errors.AsType[*pgconn.PgError](err)
 	const dataException, constraintViolation = "22", "23"
 	switch {
+	case errors.Is(err, errUnchanged):
+		return nil
 	case e != nil && strings.HasPrefix(e.Code, dataException):
 		return w.misfit(ctx, tx, e)
 	case e == nil || !strings.HasPrefix(e.Code, constraintViolation):

@@ -1,0 +1,101 @@
+// Package feed is the event feed: what changed, in one order, for consumers that each keep a watermark.
+//
+// A number drawn before the commit can become visible after a higher one, and a watermark would
+// skip it. So events are written without a number, and Sequence numbers those that have committed.
+// That depends on no transaction id, so no long transaction stalls it and no restore breaks it.
+package feed
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+// Kind says what happened to an object.
+type Kind string
+
+// The kinds that consumers get.
+const (
+	Created  Kind = "created"
+	Modified Kind = "modified" // Includes deleted.
+)
+
+// The kinds that only the outbound consumer asks for.
+const (
+	Identified Kind = "identified" // A message's object has got its local id.
+	Published  Kind = "published"  // An operator wants the object sent as it is.
+)
+
+// Event says that an object changed. It does not say how: the consumer reads the object.
+type Event struct {
+	// Number and Time are set by the feed.
+	Number     int64    `json:"number"`
+	Kind       Kind     `json:"kind"`
+	ObjectType string   `json:"object_type"`
+	ObjectID   string   `json:"object_id"`
+	Group      string   `json:"group"`
+	Flags      []string `json:"flags"`
+	// Via lists the systems that the change came through. It is set by the feed, and only where there are outbound targets.
+	Via  []string  `json:"via,omitempty"`
+	Time time.Time `json:"time"`
+}
+
+// Emit adds an event.
+func Emit(ctx context.Context, db pg.DB, e Event) error {
+	_, err := db.Exec(ctx, `select crosswalk.emit($1, $2, $3, $4, $5::text[])`, e.Kind, e.ObjectType, e.ObjectID, e.Group, e.Flags)
+	return err
+}
+
+// EmitAll adds an event of any kind for each id that a query returns. In the query, $2 is the type.
+func EmitAll(ctx context.Context, db pg.DB, kind Kind, objectType, query string) (int64, error) {
+	tag, err := db.Exec(ctx, `
+		insert into crosswalk.new_events (kind, object_type, object_id) select $1::text, $2::text, id from (`+query+`) ids(id)`, kind, objectType)
+	return tag.RowsAffected(), err
+}
+
+// Identify adds an event that has our id for an object sent to the systems that its message came through.
+func Identify(ctx context.Context, tx pgx.Tx, objectType, objectID string) error {
+	_, err := tx.Exec(ctx, `insert into crosswalk.new_events (kind, object_type, object_id, via) values ($1, $2, $3, crosswalk.via($2))`,
+		Identified, objectType, objectID)
+	return err
+}
+
+// Cause marks the transaction's events about one type as having come through these systems.
+func Cause(ctx context.Context, tx pgx.Tx, objectType string, via []string) error {
+	_, err := tx.Exec(ctx, `select set_config('crosswalk.cause', $1::text[]::text, true)`, append([]string{objectType}, via...))
+	return err
+}
+
+const sequenceBatch = 5000
+
+// Sequence numbers one batch of committed events, and reports whether more may be left.
+// Changes to one row are written under that row's lock, so their order here is the order they were made in.
+func Sequence(ctx context.Context, pool *pgxpool.Pool) (more bool, err error) {
+	return pg.FromTx(ctx, pool, func(tx pgx.Tx) (bool, error) {
+		if err := pg.Lock(ctx, tx, "sequence"); err != nil {
+			return false, err
+		}
+		moved, err := pg.Column[int](ctx, tx, `
+			with taken as (
+				delete from crosswalk.new_events where ctid = any(array(select ctid from crosswalk.new_events order by id limit $1))
+				returning *
+			), numbered as (
+				insert into crosswalk.events
+				select (select newest from crosswalk.feed) + row_number() over (order by id), kind, object_type, object_id, group_name, flags, via, at
+				from taken returning 1
+			)
+			update crosswalk.feed set newest = newest + n from (select count(*) as n from numbered) c where n > 0 returning n`, sequenceBatch)
+		return len(moved) > 0 && moved[0] == sequenceBatch, err
+	})
+}
+
+func sequenceAll(ctx context.Context, pool *pgxpool.Pool) (err error) {
+	for more := true; more && err == nil; {
+		more, err = Sequence(ctx, pool)
+	}
+	return err
+}

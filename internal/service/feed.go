@@ -1,0 +1,126 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"go.temporal.io/sdk/client"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/feed"
+	"github.com/crosswalk/crosswalk/internal/jobs"
+	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/outbound"
+	"github.com/crosswalk/crosswalk/internal/step"
+)
+
+// ConfiguredConsumer returns a consumer of the configuration. Its Handle is nil if it names no action.
+func ConfiguredConsumer(name string, c config.Consumer) *feed.Consumer {
+	consumer := &feed.Consumer{
+		Name: name, Instance: c.Instance, PageSize: int(c.PageSize), Interval: time.Duration(c.Interval), FromOldest: c.Start == config.Oldest,
+		Filter: feed.Filter{Kinds: convert[feed.Kind](c.Kinds), Types: c.Types, Groups: convert[string](c.Groups), Flags: convert[string](c.Flags)},
+	}
+	switch {
+	case c.Enqueue != "":
+		consumer.Handle = func(ctx context.Context, tx pgx.Tx, page []feed.Event) error {
+			for _, e := range page {
+				payload, err := json.Marshal(e)
+				if err == nil {
+					_, err = jobs.Enqueue(ctx, tx, jobs.Item{Queue: c.Enqueue, ExternalID: e.ObjectID, Payload: payload})
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+	case c.Call != "":
+		consumer.Handle = func(ctx context.Context, tx pgx.Tx, page []feed.Event) error {
+			var function string
+			if err := tx.QueryRow(ctx, `select $1::text::regproc::text`, c.Call).Scan(&function); err != nil {
+				return err
+			}
+			_, err := tx.Exec(ctx, `select `+function+`($1)`, page)
+			return err
+		}
+	}
+	return consumer
+}
+
+func convert[To, From ~string](from []From) (to []To) {
+	for _, s := range from {
+		to = append(to, To(s))
+	}
+	return to
+}
+
+// Consume has the worker run a consumer.
+func (s *Service) Consume(c *feed.Consumer) error {
+	name := step.ConsumerName(c.Key())
+	if _, taken := s.followers[name]; taken || c.Handle == nil {
+		return fmt.Errorf("the consumer %q needs a name of its own, and a Handle", c.Key())
+	}
+	s.consumers = append(s.consumers, c)
+	s.followers[name] = loop.Loop{Every: cmp.Or(c.Interval, time.Second), Pass: func(ctx context.Context) (bool, error) {
+		return feed.Advance(ctx, s.pool, c, time.Duration(s.Config.QueuePolicy(c.Name).Timeout))
+	}}
+	return feed.Check(c)
+}
+
+// addFollowers registers the configuration's consumers, and a courier for each target.
+func (s *Service) addFollowers() error {
+	var errs []error
+	for name, c := range s.Config.Feed.Consumers {
+		if consumer := ConfiguredConsumer(name, c); consumer.Handle != nil {
+			errs = append(errs, s.Consume(consumer))
+		}
+	}
+	if len(s.Config.Feed.Targets) == 0 {
+		return errors.Join(errs...)
+	}
+	consumer, err := outbound.Consumer(s.Config, s.Handlers)
+	if err != nil {
+		return err
+	}
+	for name := range s.Config.Feed.Targets {
+		courier, err := outbound.NewCourier(s.Config, name)
+		errs = append(errs, err)
+		s.followers["target "+name] = loop.Loop{Every: consumer.Interval, Pass: func(ctx context.Context) (bool, error) {
+			return courier.Deliver(ctx, s.pool)
+		}}
+	}
+	return errors.Join(append(errs, s.Consume(consumer))...)
+}
+
+// openConsumers gives new consumers their watermarks before the worker handles anything.
+func (s *Service) openConsumers(ctx context.Context) error {
+	for name, t := range s.Config.Feed.Targets {
+		for _, typ := range t.Types {
+			if s.Handlers.For(typ).Read == nil {
+				return fmt.Errorf("feed.targets.%s: the handler of %s has no Read, so its objects cannot be sent", name, typ)
+			}
+		}
+	}
+	for _, c := range s.consumers {
+		if err := feed.Open(ctx, s.pool, c, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// startFollowers starts the workflow of each consumer and courier that has none open.
+func (s *Service) startFollowers(ctx context.Context) (err error) {
+	for name := range s.followers {
+		_, startErr := s.cluster.ExecuteWorkflow(ctx,
+			client.StartWorkflowOptions{ID: step.ChoreID(s.Config.TaskQueue, name), TaskQueue: s.Config.TaskQueue},
+			step.FollowWorkflow, step.Follower{Name: name, TaskQueue: step.FollowerQueue(s.Config.TaskQueue, name)})
+		err = errors.Join(err, startErr)
+	}
+	return err
+}
