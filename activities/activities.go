@@ -113,6 +113,9 @@ func (s *Set) report(ctx context.Context, t step.Ticket, out step.Outcome, err e
 	}
 	s.Changed()
 	log := s.Log.With("item", t.Name, "handler_id", t.HandlerID)
+	if out.Stack != "" {
+		log = log.With("stack", out.Stack)
+	}
 	switch {
 	case err != nil:
 		log.WarnContext(ctx, "a step was interrupted, and will run again", "error", err)

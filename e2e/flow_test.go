@@ -155,6 +155,7 @@ func TestAHandlerThatPanicsAndFailsIsRetriedUntilItWorks(t *testing.T) {
 	e.runIs(completed, "S/1")
 	e.reached(enums.EVENT_TYPE_ACTIVITY_TASK_COMPLETED, "S/1")
 	e.keep("retried", e.workflowID("S/1"), "")
+	require.Regexp(t, `item=S/1 .*stack=.*flow_test.go`, e.log.String())
 	for line := range strings.Lines(e.log.String()) {
 		if strings.Contains(line, "item=S/1") {
 			require.Contains(t, line, "handler_id="+e.Entry("S/1").HandlerID)

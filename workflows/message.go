@@ -51,9 +51,13 @@ func handleMessage(ctx workflow.Context, ticket step.Ticket) (step.Outcome, erro
 // run begins every round with a fresh look. Wherever an operator resets the workflow to, it
 // therefore asks PostgreSQL again instead of repeating an old answer.
 func (m *message) run(ctx workflow.Context) (step.Outcome, error) {
-	for workflow.GetInfo(ctx).GetCurrentHistoryLength() < longestHistory {
+	for {
+		// A new run would not know of the cancellation, so that comes first.
 		if ctx.Err() != nil {
 			return m.cancelled(ctx)
+		}
+		if workflow.GetInfo(ctx).GetCurrentHistoryLength() >= longestHistory {
+			return step.Outcome{}, workflow.NewContinueAsNewError(ctx, step.MessageWorkflow, m.ticket)
 		}
 		out, err := m.look(ctx)
 		if err == nil && m.attempt == nil && (out.Next == step.Enrich || out.Next == step.Invoke) {
@@ -85,7 +89,6 @@ func (m *message) run(ctx workflow.Context) (step.Outcome, error) {
 			return out, nil
 		}
 	}
-	return step.Outcome{}, workflow.NewContinueAsNewError(ctx, step.MessageWorkflow, m.ticket)
 }
 
 // cancelled marks the item, so that it no longer holds others back.

@@ -133,6 +133,11 @@ func (c *Consumer) page(ctx context.Context, db pg.DB, p *position) ([]Event, in
 
 // Advance deals with one page, and reports whether more may be left. limit bounds Handle.
 func Advance(ctx context.Context, pool *pgxpool.Pool, c *Consumer, limit time.Duration) (more bool, err error) {
+	// Locking the watermark is a write, which an idle consumer should not make several times a second.
+	idle, err := pg.Column[bool](ctx, pool, `select watermark >= newest from crosswalk.consumers, crosswalk.feed where name = $1`, c.Key())
+	if err != nil || len(idle) > 0 && idle[0] {
+		return false, err
+	}
 	var first, last int64
 	err = pg.InTx(ctx, pool, func(tx pgx.Tx) error {
 		more, last = false, 0

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"runtime/debug"
 	"time"
 
@@ -14,7 +13,11 @@ import (
 )
 
 // Fault is an error that users' code is to blame for, as opposed to an outage.
-type Fault struct{ Err error }
+type Fault struct {
+	Err error
+	// Stack is set after a panic. It is for the log only, since it shows arguments.
+	Stack string
+}
 
 func (f *Fault) Error() string { return f.Err.Error() }
 func (f *Fault) Unwrap() error { return f.Err }
@@ -37,21 +40,20 @@ func guard(ctx context.Context, tx pgx.Tx, limit time.Duration, fn func(context.
 	defer cancel()
 	defer func() {
 		if p := recover(); p != nil {
-			slog.ErrorContext(ctx, "a handler panicked", "panic", p, "stack", string(debug.Stack()))
-			err = &Fault{fmt.Errorf("the handler panicked: %v", p)}
+			err = &Fault{Err: fmt.Errorf("the handler panicked: %v", p), Stack: string(debug.Stack())}
 		}
 	}()
 	err = fn(limited, lentTx{tx})
 	conn := tx.Conn().PgConn()
 	switch {
 	case err == nil && conn.IsBusy():
-		return &Fault{errors.New("the handler left a query's rows unclosed")}
+		return &Fault{Err: errors.New("the handler left a query's rows unclosed")}
 	case err == nil && conn.TxStatus() != 'T' && !conn.IsClosed():
-		return &Fault{errors.New("the handler ignored an SQL error, or ended the transaction")}
+		return &Fault{Err: errors.New("the handler ignored an SQL error, or ended the transaction")}
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil && (err != nil || conn.IsClosed()):
-		return &Fault{fmt.Errorf("the handler ran past its timeout of %s", limit)}
+		return &Fault{Err: fmt.Errorf("the handler ran past its timeout of %s", limit)}
 	case err == nil:
 		return nil
 	case pg.Passing(err):
@@ -59,7 +61,7 @@ func guard(ctx context.Context, tx pgx.Tx, limit time.Duration, fn func(context.
 	case conn.IsClosed():
 		return fmt.Errorf("the database connection was lost: %v", err) //nolint:errorlint // Whatever the handler made of it no longer counts.
 	}
-	return &Fault{err}
+	return &Fault{Err: err}
 }
 
 // lentTx keeps a handler from committing its writes apart from Crosswalk's.

@@ -43,7 +43,7 @@ func Restart(ctx context.Context, tx pgx.Tx, f queue.Fence) error {
 
 // Blame counts a failed attempt. The item fails if the error is permanent or the attempts are used up.
 func Blame(ctx context.Context, pool *pgxpool.Pool, item *queue.Item, policy config.Policy, cause error) (step.Outcome, error) {
-	return pg.FromTx(ctx, pool, func(tx pgx.Tx) (step.Outcome, error) {
+	out, err := pg.FromTx(ctx, pool, func(tx pgx.Tx) (step.Outcome, error) {
 		attempts := item.Retries + 1
 		why := queue.Failure{Reason: queue.Handler, Note: cause.Error(), Attempted: true}
 		if permanent, ok := errors.AsType[*handler.FailError](cause); ok {
@@ -62,4 +62,8 @@ func Blame(ctx context.Context, pool *pgxpool.Pool, item *queue.Item, policy con
 		}
 		return out, move(ctx, tx, item.Fence, func(b *pgx.Batch) { queue.CountAttempt(b, item.Fence, why.Note) })
 	})
+	if fault, ok := errors.AsType[*handler.Fault](cause); ok {
+		out.Stack = fault.Stack
+	}
+	return out, err
 }

@@ -68,6 +68,8 @@ type Outcome struct {
 	ObjectID string       `json:"object_id,omitempty"`
 	// Recalled means that the step did nothing, and reports what had happened before.
 	Recalled bool `json:"-"`
+	// Stack is that of a handler's panic.
+	Stack string `json:"-"`
 
 	// Learns lists the identifiers that enrichment stores.
 	Learns []string `json:"learns,omitempty"`
