@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
+	"github.com/crosswalk/crosswalk/internal/cluster"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/queue"
 )
@@ -24,6 +25,15 @@ func (e *env) terminate(name string) {
 func (e *env) cancel(name string) {
 	e.t.Helper()
 	require.NoError(e.t, e.temporal.CancelWorkflow(e.t.Context(), e.workflowID(name), ""))
+}
+
+// stopClosed terminates and cancels a workflow that has ended. Temporal refuses the one and ignores the other.
+func (e *env) stopClosed(name string) {
+	e.t.Helper()
+	require.Error(e.t, e.temporal.TerminateWorkflow(e.t.Context(), e.workflowID(name), "", "test"))
+	if err := e.temporal.CancelWorkflow(e.t.Context(), e.workflowID(name), ""); !cluster.NotFound(err) {
+		require.NoError(e.t, err)
+	}
 }
 
 func eachReset(t *testing.T, yaml string, test func(*testing.T, *env, resetPoint)) {
@@ -90,7 +100,8 @@ func TestAResetOfAFailedMessageIsARealAttemptAndOfAFinishedOneIsNone(t *testing.
 			e.runIs(failed, name)
 			e.Failed(name, queue.Handler)
 			e.keep("failed-"+name[2:], e.workflowID(name), "")
-			require.Error(t, e.temporal.TerminateWorkflow(t.Context(), e.workflowID(name), "", "test"), "it is closed")
+			e.stopClosed(name)
+			e.Failed(name, queue.Handler)
 
 			e.On(name, nil)
 			e.reset(name, "", to)
@@ -98,6 +109,7 @@ func TestAResetOfAFailedMessageIsARealAttemptAndOfAFinishedOneIsNone(t *testing.
 			e.Is(queue.Done, name)
 			e.keep(fmt.Sprintf("failed-%s-reset-to-%s", name[2:], to), e.workflowID(name), "")
 
+			e.stopClosed(name)
 			e.reset(name, "", to)
 			e.runIs(completed, name)
 			e.Is(queue.Done, name)

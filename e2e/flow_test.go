@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/sdk/v1"
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
@@ -101,6 +102,11 @@ func TestTheHistoryTellsTheStoryAndHoldsNoData(t *testing.T) {
 			return err == nil && n == 1
 		})
 	}
+	answer, err := e.temporal.QueryWorkflow(t.Context(), e.workflowID("S/order"), "", "__temporal_workflow_metadata")
+	require.NoError(t, err)
+	var metadata sdk.WorkflowMetadata
+	require.NoError(t, answer.Get(&metadata))
+	require.Equal(t, "**waiting**: `waits for customer CRM:42 (reference customer)`", metadata.GetCurrentDetails())
 	e.keep("parked", e.workflowID("S/order"), "")
 
 	e.Accept("S/customer customer CRM:42")

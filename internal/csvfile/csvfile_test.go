@@ -41,6 +41,12 @@ func TestAFileAsPeopleSaveItReadsTheSame(t *testing.T) {
 	}
 }
 
+func TestLineBreaksInsideQuotesStayAsTheyAre(t *testing.T) {
+	rows, err := read("entity_id,name\r\n\r\n\"a\r\nb\nc\",\"d\r\ne\"\r\n\"f\ng\",h\r\n")
+	require.NoError(t, err)
+	require.Equal(t, "1=a\r\nb\nc/d\r\ne 2=f\ng/h", rows)
+}
+
 func TestABadRowIsNamedAndTheOthersGoOn(t *testing.T) {
 	rows, err := read("title\nentity_id,name\n1\n2,a,b\n3,5\" disk\n4,M\xfcller\n5,ok\n6,\"open\n7,lost\n")
 	require.NoError(t, err)

@@ -3,6 +3,7 @@ package csvfile
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -81,8 +82,8 @@ func allEmpty(cells []string) bool {
 func (f *File) Rows() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		for number, last := 1, 0; ; {
-			f.input.since = 0
 			cells, err := f.reader.Read()
+			restoreCRLF(cells, f.input.take(f.reader.InputOffset()))
 			row := Row{Number: number, header: f.header, cells: cells}
 			malformed, _ := errors.AsType[*csv.ParseError](err)
 			switch {
@@ -126,17 +127,43 @@ func (h *header) check(cells []string) error {
 	return nil
 }
 
-// bounded ends the input once one row has taken too much of it, as a quote that is never closed would.
+// restoreCRLF undoes what package csv does to line breaks inside quotes, which would make another identifier of one.
+func restoreCRLF(cells []string, raw []byte) {
+	raw = bytes.TrimLeft(raw, "\r\n")
+	for i, cell := range cells {
+		if !strings.Contains(cell, "\n") {
+			continue
+		}
+		lines := strings.Split(cell, "\n")
+		for j := range len(lines) - 1 {
+			var line []byte
+			if line, raw, _ = bytes.Cut(raw, []byte("\n")); bytes.HasSuffix(line, []byte("\r")) {
+				lines[j] += "\r"
+			}
+		}
+		cells[i] = strings.Join(lines, "\n")
+	}
+}
+
+// bounded keeps the bytes of the row being read, and ends the input once those are too many,
+// as after a quote that is never closed.
 type bounded struct {
-	r            io.Reader
-	limit, since int
+	r     io.Reader
+	limit int
+	held  bytes.Buffer
+	taken int64
 }
 
 func (b *bounded) Read(p []byte) (int, error) {
-	if b.since > b.limit {
+	if b.held.Len() > b.limit {
 		return 0, fmt.Errorf("a row is over the limit of %d bytes, or a quote is never closed", b.limit)
 	}
-	n, err := b.r.Read(p)
-	b.since += n
-	return n, err
+	return io.TeeReader(b.r, &b.held).Read(p)
+}
+
+// take returns the bytes up to an offset, which are valid until the next Read.
+func (b *bounded) take(offset int64) []byte {
+	raw := b.held.Next(int(offset - b.taken))
+	b.taken = offset
+	return raw
 }

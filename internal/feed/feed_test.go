@@ -155,12 +155,11 @@ func TestEachCommittedEventHasOneEffectInOrderWhileConsumersAreKilled(t *testing
 	for range 2 {
 		consumers.Go(func() error {
 			for t.Context().Err() == nil {
-				last := ctx.Err() != nil
-				if feed.Drain(t.Context(), s.Pool, c, time.Minute) == nil && last {
+				if last := ctx.Err() != nil; feed.Drain(t.Context(), s.Pool, c, time.Minute) == nil && last {
 					break
 				}
 			}
-			return nil
+			return t.Context().Err()
 		})
 	}
 	require.NoError(t, g.Wait())

@@ -100,7 +100,7 @@ func (a *API) unavailable(w http.ResponseWriter, r *http.Request, err error) {
 
 func (a *API) status(w http.ResponseWriter, r *http.Request, _ *grant) {
 	source, id := r.PathValue("source"), r.PathValue("message_id")
-	if a.Config.CheckText(source) != nil || a.Config.CheckText(id) != nil {
+	if a.Config.Rules().CheckText(source) != nil || a.Config.Rules().CheckText(id) != nil {
 		refuse(w, http.StatusNotFound, "no message can have this name")
 		return
 	}
@@ -120,7 +120,7 @@ func (a *API) status(w http.ResponseWriter, r *http.Request, _ *grant) {
 func (a *API) translate(w http.ResponseWriter, r *http.Request, _ *grant) {
 	q := r.URL.Query()
 	id, err := a.Config.Rules().Identifier(q.Get("system"), q.Get("entity"))
-	if err != nil || q.Get("type") == "" || a.Config.CheckText(q.Get("type")) != nil {
+	if err != nil || q.Get("type") == "" || a.Config.Rules().CheckText(q.Get("type")) != nil {
 		refuse(w, http.StatusBadRequest, "type, system and entity must name an identifier")
 		return
 	}

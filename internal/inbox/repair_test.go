@@ -112,8 +112,8 @@ func TestAnImportWakesWaitersReportsItsFaultsAndRoundTrips(t *testing.T) {
 		return out.String()
 	}
 
-	totals, lines := load(l, "Type;System ID;Entity ID;Object ID\nt;A;007;1\nt;A;2;1\nt;A;2;2\nt;A;7,0E+15;3\nt;local;1;1\nt;A;007;1\n")
-	require.Equal(t, repair.Totals{Added: 3, Present: 1, Ambiguous: 2, Refused: 2}, totals)
+	totals, lines := load(l, "Type;System ID;Entity ID;Object ID\nt;A;007;1\nt;A;2;1\nt;A;2;2\nt;A;7,0E+15;3\nt;local;1;1\nt;A;007;1\nt;A;\"x\r\n'--\";4\n")
+	require.Equal(t, repair.Totals{Added: 4, Present: 1, Ambiguous: 2, Refused: 2}, totals)
 	require.ElementsMatch(t, []int{3, 4, 5, 6}, lines)
 	l.Settle()
 	l.Is(queue.Done, "S/o")
@@ -122,5 +122,6 @@ func TestAnImportWakesWaitersReportsItsFaultsAndRoundTrips(t *testing.T) {
 	load(other, export(l))
 	require.Equal(t, export(l), export(other))
 	require.NotNil(t, other.Find("t", "A:=1+1"))
+	require.NotNil(t, other.Find("t", "A:x\r\n'--"))
 	require.True(t, other.Object("t", "A:9").Deleted)
 }

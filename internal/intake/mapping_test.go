@@ -34,7 +34,7 @@ func TestRowsAreNamedByExportAndPlaceAndKeepTheirDigits(t *testing.T) {
 	const m = `format: csv, ids: {A: No, B: Old}, delete_if: {Gone: x}, data: {address.city: City},
 		refs: {c: {ids: {C: Cust}}, tags: {type: tag, split: "|", ids: {T: Tags}}}`
 	want := []string{
-		`S/m:may#1 upsert t A:007 B:12345678901234567890 c[c C:1] tags[tag T:a tag T:b] {"address":{"city":"\"Ulm\"; --\n=1"}}`,
+		`S/m:may#1 upsert t A:007 B:12345678901234567890 c[c C:1] tags[tag T:a tag T:b] {"address":{"city":"\"Ulm\"; --\r\n=1"}}`,
 		"line 4: No is 7.0E+15, a number that a spreadsheet has cut short; format the column as text and export it again",
 		`S/m:may#3 delete t A:9 c[c] tags[] {"address":{"city":null}}`,
 	}

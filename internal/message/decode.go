@@ -20,7 +20,7 @@ var envelopeKeys = []string{
 
 // decoder reads the envelope out of well-formed JSON. It keeps the first fault, with the path to it.
 type decoder struct {
-	limits     Limits
+	rules      Rules
 	references int
 	err        error
 }
@@ -110,7 +110,7 @@ func (d *decoder) scalar(path string, v jsontext.Value) (s string) {
 	default:
 		d.fail(path, "is %s; it must be a string or an integer written in full", text.Clip(string(v), 40))
 	}
-	if err := d.limits.CheckText(s); err != nil {
+	if err := d.rules.CheckText(s); err != nil {
 		d.fail(path, "%v", err)
 	}
 	return s
@@ -118,8 +118,8 @@ func (d *decoder) scalar(path string, v jsontext.Value) (s string) {
 
 func (d *decoder) identifiers(path string, v jsontext.Value) []Identifier {
 	entries := d.array(path, v)
-	if len(entries) > d.limits.MaxIdentifiers {
-		d.fail(path, "has %d identifiers, over the limit of %d (CROSSWALK_MAX_IDENTIFIERS)", len(entries), d.limits.MaxIdentifiers)
+	if len(entries) > d.rules.MaxIdentifiers {
+		d.fail(path, "has %d identifiers, over the limit of %d (CROSSWALK_MAX_IDENTIFIERS)", len(entries), d.rules.MaxIdentifiers)
 		return nil
 	}
 	var ids []Identifier
@@ -153,15 +153,15 @@ func (d *decoder) refs(v jsontext.Value) map[string]References {
 	refs := make(map[string]References, len(members))
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		path, v := "Refs."+name, members[name]
-		if err := d.limits.CheckText(name); err != nil {
+		if err := d.rules.CheckText(name); err != nil {
 			d.fail(path, "%v", err)
 		}
 		field, entries := References{List: v.Kind() == '['}, []jsontext.Value{v}
 		if field.List {
 			entries = d.array(path, v)
 		}
-		if d.references += max(len(entries), 1); d.references > d.limits.MaxReferences {
-			d.fail("Refs", "is over the limit of %d references (CROSSWALK_MAX_REFERENCES)", d.limits.MaxReferences)
+		if d.references += max(len(entries), 1); d.references > d.rules.MaxReferences {
+			d.fail("Refs", "is over the limit of %d references (CROSSWALK_MAX_REFERENCES)", d.rules.MaxReferences)
 			return nil
 		}
 		for i, entry := range entries {

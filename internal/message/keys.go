@@ -14,8 +14,8 @@ func (k *Keys) Add(typ string, ids ...Identifier) {
 	}
 }
 
-// Keys returns the reference's identifiers.
-func (r Reference) Keys() (k Keys) {
+// KeysOf returns a reference's identifiers.
+func KeysOf(r Reference) (k Keys) {
 	k.Add(r.Type, r.ID...)
 	return k
 }

@@ -26,7 +26,7 @@ func (r Rules) Parse(raw []byte) (*Parsed, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := decoder{limits: r.Limits}
+	d := decoder{rules: r}
 	m := d.message(compact)
 	if d.err != nil {
 		return nil, d.err

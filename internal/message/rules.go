@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 )
 
-// Limits bounds a message. Each field is a CROSSWALK_* setting.
+// Limits bounds a message. Each field is a CROSSWALK_* setting. It is part of the public Settings, and so has no methods.
 type Limits struct {
 	MaxMessageBytes int `split_words:"true" default:"4194304"`
 	MaxRequestBytes int `split_words:"true" default:"33554432"`
@@ -29,8 +29,8 @@ func DefaultLimits() Limits {
 }
 
 // TooLarge is the refusal of a message over MaxMessageBytes.
-func (l Limits) TooLarge() error {
-	return fmt.Errorf("the message is over the limit of %d bytes (CROSSWALK_MAX_MESSAGE_BYTES)", l.MaxMessageBytes)
+func (r Rules) TooLarge() error {
+	return fmt.Errorf("the message is over the limit of %d bytes (CROSSWALK_MAX_MESSAGE_BYTES)", r.MaxMessageBytes)
 }
 
 // Rules is what reading a message depends on.
@@ -75,10 +75,10 @@ func (r Rules) Placeholder(id Identifier) bool {
 }
 
 // CheckText refuses a name or identifier that cannot be stored.
-func (l Limits) CheckText(s string) error {
+func (r Rules) CheckText(s string) error {
 	switch {
-	case len(s) > l.MaxIDBytes:
-		return fmt.Errorf("is %d bytes long, over the limit of %d (CROSSWALK_MAX_ID_BYTES)", len(s), l.MaxIDBytes)
+	case len(s) > r.MaxIDBytes:
+		return fmt.Errorf("is %d bytes long, over the limit of %d (CROSSWALK_MAX_ID_BYTES)", len(s), r.MaxIDBytes)
 	case !utf8.ValidString(s):
 		return errors.New("is not valid UTF-8")
 	case strings.ContainsRune(s, 0):

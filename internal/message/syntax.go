@@ -22,9 +22,9 @@ func (e *SyntaxError) Error() string { return e.cause }
 
 // WellFormed checks that raw is one JSON value within the limits that PostgreSQL can store,
 // and returns it without insignificant blanks.
-func (l Limits) WellFormed(raw []byte) (jsontext.Value, error) {
-	if len(raw) > l.MaxMessageBytes {
-		return nil, l.TooLarge()
+func (r Rules) WellFormed(raw []byte) (jsontext.Value, error) {
+	if len(raw) > r.MaxMessageBytes {
+		return nil, r.TooLarge()
 	}
 	dec := jsontext.NewDecoder(bytes.NewBuffer(raw))
 	fault := func(offset int64, cause string, at jsontext.Pointer) error {
@@ -44,8 +44,8 @@ func (l Limits) WellFormed(raw []byte) (jsontext.Value, error) {
 			return nil, fault(syntax.ByteOffset, "bad JSON: "+syntax.Err.Error(), syntax.JSONPointer)
 		case err != nil:
 			return nil, err
-		case dec.StackDepth() > l.MaxDepth:
-			return nil, fault(dec.InputOffset(), fmt.Sprintf("nesting is over the limit of %d (CROSSWALK_MAX_DEPTH)", l.MaxDepth), "")
+		case dec.StackDepth() > r.MaxDepth:
+			return nil, fault(dec.InputOffset(), fmt.Sprintf("nesting is over the limit of %d (CROSSWALK_MAX_DEPTH)", r.MaxDepth), "")
 		case mayHoldNUL && token.Kind() == '"' && bytes.IndexByte([]byte(token.String()), 0) >= 0:
 			return nil, fault(dec.InputOffset(), `a string holds a NUL character (\u0000), which PostgreSQL cannot store`, dec.StackPointer())
 		}

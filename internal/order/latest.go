@@ -3,6 +3,7 @@ package order
 import (
 	"context"
 
+	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
@@ -23,7 +24,7 @@ func Neighbours(ctx context.Context, db pg.DB, p Place, live bool) (s Snapshots,
 			from crosswalk.claims c cross join lateral (select * from crosswalk.items where id = c.item_id offset 0) i
 			where (c.type, c.system_id, c.entity_id) = (k.type, k.system_id, k.entity_id)
 			and i.source = $4 and i.status in ('received', 'waiting', 'retrying') and i.operation <> 'identify'`
-	keys := p.Aliases.Keys()
+	keys := message.KeysOf(p.Aliases)
 	err = db.QueryRow(ctx, `
 		select coalesce((select max(id) `+sameSource+` and c.item_id < $5 order by c.item_id desc limit 1) i), 0),
 			coalesce((select external_id `+sameSource+` and c.item_id > $5 and coalesce(i.version > $6::bigint, true)

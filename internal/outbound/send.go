@@ -6,14 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/crosswalk/crosswalk/internal/httpcall"
 	"github.com/crosswalk/crosswalk/internal/journal"
 )
 
@@ -23,27 +22,14 @@ func (c *Courier) post(ctx context.Context, letters []letter) (map[int]string, e
 	for i, l := range letters {
 		bodies[i] = l.Body
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL.String(), strings.NewReader("["+strings.Join(bodies, ",\n")+"]"))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
+	header := http.Header{}
 	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
+		header.Set("Authorization", "Bearer "+c.token)
 	}
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	response, err := client.Do(request)
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
+	const longestReply = 1 << 20
+	response, err := httpcall.PostJSON(ctx, c.URL, header, []byte("["+strings.Join(bodies, ",\n")+"]"), longestReply)
 	if err != nil {
 		return nil, fmt.Errorf("the target did not answer: %w", err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	// A reply that breaks off may have listed refusals.
-	raw, err := io.ReadAll(io.LimitReader(response.Body, 1<<20))
-	if err != nil {
-		return nil, fmt.Errorf("the target's reply broke off: %w", err)
 	}
 	var reply struct {
 		Results []struct {
@@ -51,10 +37,10 @@ func (c *Courier) post(ctx context.Context, letters []letter) (map[int]string, e
 			Error  string
 		}
 	}
-	itemized := json.Unmarshal(raw, &reply) == nil && len(reply.Results) == len(letters)
-	code := response.StatusCode
+	itemized := json.Unmarshal(response.Body, &reply) == nil && len(reply.Results) == len(letters)
+	code := response.Code
 	if code/100 != 2 && (!itemized || code != http.StatusConflict && code != http.StatusUnprocessableEntity) {
-		return nil, fmt.Errorf("the target answered %d %s", code, http.StatusText(code))
+		return nil, fmt.Errorf("the target answered %s", response.Status())
 	}
 	refusals := map[int]string{}
 	for i, r := range reply.Results {

@@ -145,7 +145,7 @@ func (in *Intake) store(ctx context.Context, batch []amqp.Delivery) error {
 // read names the records that have no id of their own after the delivery's, so that a redelivery is a duplicate.
 func (in *Intake) read(d *amqp.Delivery) []intake.Record {
 	id, export := strings.TrimSpace(d.MessageId), ""
-	if err := in.config.CheckText(id + "#1000000"); err != nil {
+	if err := in.config.Rules().CheckText(id + "#1000000"); err != nil {
 		return []intake.Record{{Err: fmt.Errorf("the delivery's message_id %w", err)}}
 	}
 	if in.broker.Mapping != "" {

@@ -58,7 +58,7 @@ func locked(ctx context.Context, pool *pgxpool.Pool, typ string, fn func(pgx.Tx,
 // stir wakes the messages that waited for the object, and those that carry the changed identifiers,
 // whose place in line may now be another.
 func stir(ctx context.Context, tx pgx.Tx, changed message.Reference, objectID string) error {
-	claimants, err := queue.Claimants(ctx, tx, changed.Keys())
+	claimants, err := queue.Claimants(ctx, tx, message.KeysOf(changed))
 	if err != nil {
 		return err
 	}

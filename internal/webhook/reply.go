@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/httpcall"
 	"github.com/crosswalk/crosswalk/internal/jsonpath"
 )
 
@@ -20,11 +20,8 @@ const (
 
 // read turns a reply into a handler's result. Only what the endpoint puts under retry or fail
 // reaches the note, since an error page may quote the message's Data.
-func (e *Endpoint) read(response *http.Response, d *handler.Delivery) (string, error) {
-	raw, err := io.ReadAll(io.LimitReader(response.Body, longestReply+1))
-	if err != nil {
-		return "", fmt.Errorf("the webhook's reply broke off: %w", err)
-	}
+func (e *Endpoint) read(response httpcall.Reply, d *handler.Delivery) (string, error) {
+	raw := response.Body
 	compact, malformed := e.rules.WellFormed(raw)
 	reply := jsonpath.New(compact)
 	get := func(key string) *jsonpath.Node {
@@ -34,9 +31,9 @@ func (e *Endpoint) read(response *http.Response, d *handler.Delivery) (string, e
 		return nil
 	}
 	retry := func(err error) error { return &handler.RetryError{After: retryAfter(response), Err: err} }
-	answered := fmt.Errorf("the webhook answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	answered := fmt.Errorf("the webhook answered %s", response.Status())
 
-	switch code := response.StatusCode; {
+	switch code := response.Code; {
 	case get("fail") != nil:
 		return "", handler.Failf("the webhook refused it: %s", get("fail").Text())
 	case get("retry") != nil:
@@ -69,7 +66,7 @@ func (e *Endpoint) read(response *http.Response, d *handler.Delivery) (string, e
 	return "", handler.Failf("the webhook's reply has no object_id")
 }
 
-func retryAfter(response *http.Response) time.Duration {
+func retryAfter(response httpcall.Reply) time.Duration {
 	header := response.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
 		return min(time.Duration(seconds)*time.Second, longestPause)

@@ -2,7 +2,6 @@
 package webhook
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/httpcall"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/message"
 )
@@ -26,14 +26,11 @@ type Endpoint struct {
 	URL    *url.URL
 	rules  message.Rules
 	signer *standard.Webhook
-	client *http.Client
 }
 
 // New checks a type's webhook. Its errors show neither the URL nor the secret.
 func New(cfg *config.Config, typ string) (*Endpoint, error) {
-	e := &Endpoint{rules: cfg.Rules(), client: &http.Client{
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	e := &Endpoint{rules: cfg.Rules()}
 	address, urlErr := cfg.Types[typ].Webhook.URL.Reveal()
 	secret, err := cfg.Types[typ].Webhook.Secret.Reveal()
 	if err := errors.Join(urlErr, err); err != nil {
@@ -104,21 +101,12 @@ func (e *Endpoint) apply(ctx context.Context, _ pgx.Tx, d *handler.Delivery) (st
 	if err != nil {
 		return "", err
 	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL.String(), bytes.NewReader(body))
-	if err != nil {
-		return "", err
-	}
-	post.Header = http.Header{
-		"Content-Type": {"application/json"}, "Idempotency-Key": {d.IdempotencyKey}, "Webhook-Id": {d.IdempotencyKey},
+	response, err := httpcall.PostJSON(ctx, e.URL, http.Header{
+		"Idempotency-Key": {d.IdempotencyKey}, "Webhook-Id": {d.IdempotencyKey},
 		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)}, "Webhook-Signature": {signature},
-	}
-	response, err := e.client.Do(post)
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
+	}, body, longestReply)
 	if err != nil {
 		return "", fmt.Errorf("the webhook did not answer: %w", err)
 	}
-	defer func() { _ = response.Body.Close() }()
 	return e.read(response, d)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/waits"
@@ -104,7 +105,7 @@ func (w *walk) line(ctx context.Context, hold *waits.Hold) (Wait, error) {
 
 func (w *walk) need(ctx context.Context, item int64, need waits.Need) (Wait, error) {
 	wait := Wait{Kind: string(need.Kind), For: need.String(), On: []*Node{}}
-	suppliers, err := queue.Suppliers(ctx, w.db, need.Keys(), item, need.Kind == waits.ForObject, mostSuppliers)
+	suppliers, err := queue.Suppliers(ctx, w.db, message.KeysOf(need.Reference), item, need.Kind == waits.ForObject, mostSuppliers)
 	if err != nil {
 		return wait, err
 	}
