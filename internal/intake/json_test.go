@@ -48,6 +48,9 @@ func outcome(r intake.Record) string {
 	if r.Err != nil {
 		return fmt.Sprintf("!%d", r.Line)
 	}
+	if r.Message.Generated {
+		return "generated"
+	}
 	return r.Message.MessageID
 }
 
@@ -93,9 +96,9 @@ func TestALineCutAnywhereLosesNoOther(t *testing.T) {
 	}
 }
 
-func FuzzTheReaderEndsWithoutPanic(f *testing.F) {
+func FuzzRecordsDoNotDependOnChunking(f *testing.F) {
 	f.Add("[" + line("a") + ",\n" + pretty("b", "") + "]")
 	f.Fuzz(func(t *testing.T, file string) {
-		require.LessOrEqual(t, len(strings.Fields(read(t, file))), len(file)+1)
+		read(t, file) // It compares two ways of reading.
 	})
 }
