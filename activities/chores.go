@@ -27,10 +27,10 @@ func (s *Set) repairMap(ctx context.Context, request repair.Request) (repair.Res
 	defer heartbeat(ctx)()
 	defer s.Changed()
 	result, err := repair.Run(ctx, s.Inbox, request)
-	// An operator is waiting, and would rather hear of a handler's error than have it retried.
 	if errors.Is(err, repair.ErrRefused) {
 		return result, temporal.NewNonRetryableApplicationError(err.Error(), "refused", nil)
 	}
+	// An operator is waiting, and would rather hear of a handler's error than have it retried.
 	return result, finalIfAtFault(err)
 }
 

@@ -1,13 +1,11 @@
 package workflows
 
 import (
-	"cmp"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/step"
 )
 
@@ -55,7 +53,7 @@ func (m *message) awaitAttempt(ctx workflow.Context, out step.Outcome) (result s
 			RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 30 * time.Second},
 		}))
 		m.attempt = workflow.ExecuteActivity(attemptCtx, step.InvokeHandler, m.ticket)
-		m.show(ctx, cmp.Or(out.Status, queue.Received), "the handler is running; see the pending activity", nil)
+		m.show(ctx, out.Status, "the handler is running; see the pending activity", nil)
 	}
 	if m.await(ctx, m.attempt) {
 		_ = m.attempt.Get(ctx, &result)

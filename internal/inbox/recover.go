@@ -34,7 +34,7 @@ func (a *attempt) recover(ctx context.Context, err error) (step.Outcome, error) 
 	}
 	if errors.Is(err, errNotOurs) || errors.Is(err, queue.ErrFenced) {
 		out, admitted, err := lifecycle.Admit(ctx, a.Pool, a.run)
-		if out.Recalled = true; admitted {
+		if admitted {
 			out = repeat
 		}
 		return out, err

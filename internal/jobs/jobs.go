@@ -76,11 +76,11 @@ func (r *Runner) Queues() []string { return slices.Sorted(maps.Keys(r.queues)) }
 // Look says how to run an item, or why its run is over.
 func (r *Runner) Look(ctx context.Context, run lifecycle.Run, queueType string) (step.Outcome, error) {
 	out, admitted, err := lifecycle.Admit(ctx, r.Pool, run)
-	if out.Recalled = true; !admitted {
+	if !admitted {
 		return out, err
 	}
 	return step.Outcome{
-		Next: step.Invoke, Timeout: time.Duration(r.Config.QueuePolicy(queueType).Timeout),
+		Next: step.Invoke, Status: queue.Received, Timeout: time.Duration(r.Config.QueuePolicy(queueType).Timeout),
 		TaskQueue: step.ApplicationQueue(r.Config.TaskQueue, queueType),
 	}, nil
 }
@@ -102,7 +102,7 @@ func (r *Runner) Work(ctx context.Context, run lifecycle.Run, queueType string) 
 			return out, err
 		}
 		out, admitted, err := lifecycle.Admit(ctx, r.Pool, run)
-		if out.Recalled = true; !admitted {
+		if !admitted {
 			return out, err
 		}
 	}

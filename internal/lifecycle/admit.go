@@ -37,7 +37,7 @@ func Admit(ctx context.Context, pool *pgxpool.Pool, run Run) (out step.Outcome, 
 			return out, true, nil
 		}
 		if item.Status.Stopped() && item.RunID == run.RunID {
-			return step.Outcome{Next: step.End, Status: item.Status, Reason: item.Reason, Note: item.Note}, false, nil
+			return step.Outcome{Next: step.End, Status: item.Status, Reason: item.Reason, Note: item.Note, Recalled: true}, false, nil
 		}
 		current := false
 		if item.Claimable(run.Fence) {
@@ -46,7 +46,7 @@ func Admit(ctx context.Context, pool *pgxpool.Pool, run Run) (out step.Outcome, 
 			}
 		}
 		if !current {
-			return step.Outcome{Next: step.Skip, Status: item.Status, Note: "this run no longer holds the item's handler id"}, false, nil
+			return step.Outcome{Next: step.Skip, Status: item.Status, Note: "this run no longer holds the item's handler id", Recalled: true}, false, nil
 		}
 		if err := queue.Claim(ctx, pool, item, run.Fence); err != nil {
 			return out, false, err
@@ -58,9 +58,9 @@ func Admit(ctx context.Context, pool *pgxpool.Pool, run Run) (out step.Outcome, 
 func recorded(ctx context.Context, db pg.DB, id int64) (step.Outcome, error) {
 	entries, err := journal.ByNumber(ctx, db, id)
 	if err != nil || len(entries) == 0 {
-		return step.Outcome{Next: step.Skip, Note: "the item is no longer in the queue"}, err
+		return step.Outcome{Next: step.Skip, Note: "the item is no longer in the queue", Recalled: true}, err
 	}
-	return step.Outcome{Next: step.End, Status: entries[0].Status, Note: entries[0].Note, ObjectID: entries[0].ObjectID}, nil
+	return step.Outcome{Next: step.End, Status: entries[0].Status, Note: entries[0].Note, ObjectID: entries[0].ObjectID, Recalled: true}, nil
 }
 
 // Cancel marks the item of a cancelled run as terminated. A run that a reset has brought back to
