@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/rig"
 )
 
 func TestRabbitMQDeliveriesAreKeptInOrderThroughARestart(t *testing.T) {
@@ -50,6 +51,10 @@ func TestRabbitMQDeliveriesAreKeptInOrderThroughARestart(t *testing.T) {
 	e.starter("retry", invalid.Name)
 	e.until(queue.Failed, invalid.Name)
 	require.Equal(t, invalid.Note, e.Failed(invalid.Name, queue.Invalid))
+
+	b.publish("fourth", rig.Interchange("A>B/1", "UTILMD:S2.1 IDE+24+V1"))
+	eventually(t, "the interchange can be found", func() bool { return e.Search("transaction=V1 status=done") == "A/1#1" })
+	require.Equal(t, invalid.Name, e.Search("reason=invalid"))
 
 	for _, stop := range stops {
 		stop()

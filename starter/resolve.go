@@ -24,8 +24,8 @@ It changes nothing and runs no handler, so it cannot tell which row a handler wo
   starter show --json ERP/erp-1042 | jq .message | starter resolve -`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.online(func(ctx context.Context, files []string) error {
-			if input.mapping != "" && input.export == "" && len(files) == 1 {
-				input.export = "dry-run"
+			if input.Mapping != "" && input.Export == "" && len(files) == 1 {
+				input.Export = "dry-run"
 			}
 			reader, err := input.reader(a.config, files)
 			if err != nil {

@@ -30,6 +30,8 @@ type sending struct {
 	Refused      int       `json:"refused"`
 	GeneratedIDs int       `json:"generated_ids"`
 	Refusals     []refusal `json:"refusals,omitempty"`
+	// Warnings is about messages that were accepted all the same.
+	Warnings []refusal `json:"warnings,omitempty"`
 	// Messages counts the statuses at the end of a wait.
 	Messages map[queue.Status]int64 `json:"messages,omitempty"`
 
@@ -51,7 +53,7 @@ func (a *app) send() *cobra.Command {
 		Use:   "send FILE...",
 		Short: "Store messages and start their workflows",
 		Long: `Stores messages and starts their workflows. A file holds JSON Lines, an array, or pretty-printed
-objects; - is standard input. A bad record is reported with its line, and the others go on.
+objects, or EDIFACT; - is standard input. A bad record is reported with its line, and the others go on.
 Sending a file again is safe for every message that has a MessageID.`,
 		Example: `  starter send --wait --timeout 5m customers.jsonl orders.jsonl
   starter send --mapping erp-customers --export 2026-05-01 customers.csv
@@ -119,6 +121,11 @@ func (s *sending) count(file string, r *intake.Receipt) {
 	case journal.Accepted:
 		if s.Accepted++; len(s.first) < smallSend {
 			s.first = append(s.first, r.Number)
+		}
+	}
+	for _, w := range r.Warnings {
+		if warn("%s:%d: warning: %s", file, r.Line, w); len(s.Warnings) < listedRefusals {
+			s.Warnings = append(s.Warnings, refusal{File: file, Line: r.Line, Cause: w})
 		}
 	}
 	if s.numbers = append(s.numbers, r.Number); r.Message.Generated {

@@ -8,14 +8,21 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crosswalk/crosswalk/internal/edifact"
+	"github.com/crosswalk/crosswalk/internal/index"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/queue"
 )
 
 type shown struct {
 	entry
 	// Message is absent once retention has removed the body.
 	Message json.RawMessage `json:"message,omitempty"`
+	// Warnings is about an interchange.
+	Warnings []string `json:"warnings,omitempty"`
+	// Index is absent for an item of an application queue.
+	Index *index.Standing `json:"index,omitempty"`
 }
 
 func (a *app) show() *cobra.Command {
@@ -34,24 +41,43 @@ func (a *app) show() *cobra.Command {
 				return a.printRaw(ctx, &e)
 			}
 			s := shown{entry: a.entry(e)}
-			bodies, err := journal.Bodies(ctx, a.pool, true, e.Number)
-			if err == nil && len(bodies) > 0 && bodies[0].Fault == "" {
-				s.Message, err = message.Encode(&bodies[0].Message)
-			}
-			if err != nil {
+			if err := a.describe(ctx, &s); err != nil {
 				return err
 			}
 			return a.report(s, func() { s.print(a.table()) })
 		}),
 	}
-	cmd.Flags().BoolVar(&raw, "raw", false, "write the bytes of a delivery that could not be read")
+	cmd.Flags().BoolVar(&raw, "raw", false, "write the bytes of an interchange, or of a delivery that could not be read")
 	return cmd
+}
+
+func (a *app) describe(ctx context.Context, s *shown) error {
+	if s.Queue != queue.Messages {
+		return nil
+	}
+	standing, err := index.StandingOf(ctx, a.pool, &a.config.Index, &s.Entry)
+	if s.Index = &standing; err != nil {
+		return err
+	}
+	bodies, err := journal.Bodies(ctx, a.pool, true, s.Number)
+	if err != nil || len(bodies) == 0 || bodies[0].Fault != "" {
+		return err
+	}
+	if bodies[0].EDIFACT {
+		var summary edifact.Interchange
+		if err := json.Unmarshal(bodies[0].Data, &summary); err != nil {
+			return err
+		}
+		s.Warnings = summary.Warnings
+	}
+	s.Message, err = message.Encode(&bodies[0].Message)
+	return err
 }
 
 func (a *app) printRaw(ctx context.Context, e *journal.Entry) error {
 	raw, err := journal.Raw(ctx, a.pool, e.Number)
 	if err == nil && raw == nil {
-		err = fmt.Errorf("no bytes are kept for %s; --raw is for deliveries that could not be read", e.Name)
+		err = fmt.Errorf("no bytes are kept for %s; --raw is for EDIFACT, and for deliveries that could not be read", e.Name)
 	}
 	if err == nil {
 		_, err = a.out.Write(raw)
@@ -73,6 +99,15 @@ func (s *shown) print(t *table) {
 	t.field("Box", s.Box)
 	t.field("Root box", s.RootBox)
 	t.field("Channel", s.Channel)
+	if i := s.Index; i != nil && i.Documents == 0 {
+		t.row("Index", "not in the index: "+i.Why)
+	} else if i != nil {
+		t.row("Index", strconv.FormatInt(i.Documents, 10)+" documents")
+		t.field("Not renewed", i.Why)
+	}
+	for _, w := range s.Warnings {
+		t.row("Warning", w)
+	}
 	t.row("Workflow", s.WorkflowID)
 	t.field("Handler id", s.HandlerID)
 	t.row("Accepted", clock(s.AcceptedAt))

@@ -20,6 +20,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/outbound"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/rabbit"
+	"github.com/crosswalk/crosswalk/internal/search"
 	"github.com/crosswalk/crosswalk/internal/table"
 	"github.com/crosswalk/crosswalk/internal/webhook"
 	"github.com/crosswalk/crosswalk/schema"
@@ -50,6 +51,9 @@ const timeout = 5 * time.Second
 func All(ctx context.Context) []Result {
 	var c checks
 	cfg, err := config.Load()
+	if err == nil {
+		err = search.CheckWorklists(&cfg.Index)
+	}
 	if !c.add("configuration", err) {
 		return c
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -24,6 +25,10 @@ type File struct {
 	HTTP     HTTP               `yaml:"http"`
 	RabbitMQ map[string]Broker  `yaml:"rabbitmq"`
 	Feed     Feed               `yaml:"feed"`
+
+	// Channels is in order: the first rule that fits counts.
+	Channels []Channel `yaml:"channels"`
+	Index    Index     `yaml:"index"`
 }
 
 func (f *File) validate() error {
@@ -49,6 +54,15 @@ func (f *File) validate() error {
 	}
 	for name, t := range f.Feed.Targets {
 		note("feed.targets", name, t.validate())
+	}
+	for i, c := range f.Channels {
+		note("channels", cmp.Or(string(c.Name), strconv.Itoa(i+1)), c.validate())
+	}
+	for i, d := range f.Index.Definitions {
+		note("index.definitions", cmp.Or(string(d.EDIFACT), string(d.JSON), strconv.Itoa(i+1)), d.Validate())
+	}
+	for name, w := range f.Index.Worklists {
+		note("index.worklists", name, w.validate())
 	}
 	if slices.Sort(faults); len(faults) > 0 {
 		return errors.New(strings.Join(faults, "\n"))

@@ -74,6 +74,8 @@ type Delivery struct {
 	IdempotencyKey string
 	// Attempt counts from 1.
 	Attempt int
+	// Raw reads the bytes of an EDIFACT interchange, whose Data is only a summary. It is nil for other messages.
+	Raw func(context.Context) ([]byte, error)
 }
 
 // Object is the local object that a message is about.

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/document"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/lookup"
@@ -32,17 +33,21 @@ type API struct {
 	Stored func()
 
 	// uploads bounds the requests that are held in memory at once.
-	uploads chan struct{}
+	uploads     chan struct{}
+	definitions *document.Definitions
 }
 
 // Routes returns each route's handler under its pattern.
 func (a *API) Routes() map[string]http.Handler {
 	const mostUploads = 8
 	a.uploads = make(chan struct{}, mostUploads)
+	a.definitions = document.New(a.Config.Index.Definitions)
 	return map[string]http.Handler{
 		"POST /v1/messages":                         a.Access.guard(false, a.post),
 		"GET /v1/messages/{source}/{message_id...}": a.Access.guard(true, a.status),
 		"GET /v1/identifiers":                       a.Access.guard(true, a.translate),
+		"GET /v1/search":                            a.Access.guard(true, a.search),
+		"GET /v1/worklists/{name}":                  a.Access.guard(true, a.worklist),
 		"GET /v1/openapi.yaml": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/yaml")
 			_, _ = w.Write(specification)

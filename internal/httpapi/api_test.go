@@ -157,3 +157,25 @@ func TestWithoutTokensOnlyThisMachineIsServed(t *testing.T) {
 		require.Equal(t, allowed, err == nil, "%v", err)
 	}
 }
+
+func TestEDIFACTIsPostedAndSearched(t *testing.T) {
+	s := newSite(t, "index: {worklists: {all: {search: [transaction=*], columns: [transaction]}}}\n"+tokens)
+	s.Config.MaxRequestBytes = 50
+	file := rig.Interchange("CRM>B/1", "UTILMD:S2.1 IDE+24+Vä IDE+24+=V2")
+	require.Contains(t, s.call(202, crm, "POST", "/v1/messages?charset=utf-8", strings.Replace(file, "UNZ+1", "UNZ+2", 1)), "the control count says")
+	s.call(403, crm, "POST", "/v1/messages", rig.Interchange("ERP>B/1", "ORDERS:1"))
+	require.Contains(t, s.call(422, crm, "POST", "/v1/messages", file[:60]), "at offset")
+	s.Config.MaxEdifactBytes = 60
+	require.Contains(t, s.call(413, crm, "POST", "/v1/messages", file), "CROSSWALK_MAX_EDIFACT_BYTES")
+	s.Index()
+
+	first := s.call(200, reader, "GET", "/v1/search?q=type%3DUTILMD&q=transaction%3D*&limit=1", "")
+	require.Contains(t, first, `"transaction":"Vä"`)
+	require.Contains(t, first, `"next":"1.1"`)
+	require.Regexp(t, `^name,row,time,state,transaction\nCRM/1,2,.*,open,'=V2\n$`, s.call(200, reader, "GET", "/v1/worklists/all?after=1.1&format=csv", ""))
+	s.call(403, crm, "GET", "/v1/search?q=type%3DUTILMD", "")
+	s.call(404, reader, "GET", "/v1/worklists/other", "")
+	for _, query := range []string{"", "q=nothing%3D1", "q=type%3Dx&limit=0", "q=type%3Dx&after=x", "q=type%3Dx&columns=y"} {
+		s.call(400, reader, "GET", "/v1/search?"+query, "")
+	}
+}

@@ -9,11 +9,12 @@ paths:
       operationId: send
       summary: Store messages
       description: >
-        The body is one message, an array, or JSON Lines; with a mapping, it is that mapping's CSV or JSON.
+        The body is one message, an array, JSON Lines or EDIFACT; with a mapping, it is that mapping's CSV or JSON.
         202 comes after the commit. It can still list refused messages, so read `refused`.
       parameters:
         - {name: mapping, in: query, description: A mapping from the configuration., schema: {type: string}}
         - {name: export, in: query, description: Names the mapped records that have no message id., schema: {type: string}}
+        - {name: charset, in: query, description: Overrides the character set that EDIFACT declares., schema: {type: string}}
       requestBody:
         required: true
         content:
@@ -23,6 +24,7 @@ paths:
                 - $ref: "#/components/schemas/Message"
                 - {type: array, items: {$ref: "#/components/schemas/Message"}}
           application/jsonl: {schema: {type: string}}
+          application/edifact: {schema: {type: string}}
           text/csv: {schema: {type: string}}
       responses:
         "202":
@@ -124,6 +126,44 @@ paths:
         "404": {$ref: "#/components/responses/Problem"}
         "409": {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/Problem"}
+  /v1/search:
+    get:
+      operationId: search
+      summary: Find documents in the message index, newest first
+      parameters:
+        - name: q
+          in: query
+          required: true
+          description: A term such as location=51238696781 or date>=2026-05-01. Repeat it for more.
+          schema: {type: array, items: {type: string}}
+        - {name: rows, in: query, description: List a message's rows even where its header alone fits., schema: {type: boolean}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/columns"
+      responses:
+        "200": {$ref: "#/components/responses/Page"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/worklists/{name}:
+    get:
+      operationId: worklist
+      summary: A work list of the configuration, oldest first
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/columns"
+      responses:
+        "200": {$ref: "#/components/responses/Page"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
   /v1/openapi.yaml:
     get:
       operationId: specification
@@ -134,7 +174,42 @@ paths:
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
+  parameters:
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+    after: {name: after, in: query, description: The next of the page before., schema: {type: string}}
+    format: {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
+    columns: {name: columns, in: query, description: "The fields of the CSV, separated by commas.", schema: {type: string}}
   responses:
+    Page:
+      description: One page of documents.
+      headers:
+        Crosswalk-Next: {description: "The same as next, for CSV.", schema: {type: string}}
+      content:
+        text/csv: {schema: {type: string}}
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [hits]
+            properties:
+              next: {type: string, description: Absent on the last page.}
+              hits:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  required: [name, number, row, cursor, time, fields]
+                  properties:
+                    name: {type: string}
+                    number: {type: integer}
+                    row: {type: integer, description: 0 for a header.}
+                    cursor: {type: string}
+                    time: {type: string, format: date-time}
+                    state: {type: string, enum: [open, warning, overdue]}
+                    fields:
+                      type: object
+                      additionalProperties:
+                        oneOf: [{type: string}, {type: array, items: {type: string}}]
     Problem:
       description: Problem details after RFC 9457. `results` is there when every message of a request was refused.
       content:
@@ -162,6 +237,7 @@ components:
           message_id: {type: string}
           generated_id: {type: boolean, description: "It had no MessageID, so a repeat will not be recognised."}
           error: {type: string}
+          warnings: {type: array, items: {type: string}, description: "What is amiss with an interchange that was accepted."}
     Text:
       oneOf: [{type: string}, {type: integer}]
     Identifiers:

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/crosswalk/crosswalk/internal/edifact"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/journal"
 )
@@ -18,6 +19,7 @@ type result struct {
 	MessageID   string         `json:"message_id,omitempty"`
 	GeneratedID bool           `json:"generated_id,omitempty"`
 	Error       string         `json:"error,omitempty"`
+	Warnings    []string       `json:"warnings,omitempty"`
 }
 
 type answer struct {
@@ -31,13 +33,19 @@ var errForeignSource = errors.New("this token may not send as the source")
 
 // post stores a request in one transaction, so that a request which breaks off leaves nothing.
 func (a *API) post(w http.ResponseWriter, r *http.Request, g *grant) {
-	reader, err := intake.NewReader(a.Config, r.URL.Query().Get("mapping"), r.URL.Query().Get("export"))
+	q := r.URL.Query()
+	reader, err := intake.NewReader(a.Config, intake.Format{Mapping: q.Get("mapping"), Export: q.Get("export"), Charset: q.Get("charset")})
 	if err != nil {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	limit := int64(a.Config.MaxRequestBytes)
 	tooLarge := fmt.Sprintf("the request is over the limit of %d bytes (CROSSWALK_MAX_REQUEST_BYTES)", limit)
+	isEDIFACT, whole := edifact.Detect(r.Body)
+	if isEDIFACT && q.Get("mapping") == "" {
+		limit, err = a.Config.Rules().EDIFACTLimit()
+		tooLarge = err.Error()
+	}
 	if r.ContentLength > limit {
 		refuse(w, http.StatusRequestEntityTooLarge, tooLarge)
 		return
@@ -48,7 +56,7 @@ func (a *API) post(w http.ResponseWriter, r *http.Request, g *grant) {
 	case <-r.Context().Done():
 		return
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	body, err := io.ReadAll(http.MaxBytesReader(w, io.NopCloser(whole), limit))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		refuse(w, http.StatusRequestEntityTooLarge, tooLarge)
 		return
@@ -82,7 +90,7 @@ func (a *API) post(w http.ResponseWriter, r *http.Request, g *grant) {
 func respond(w http.ResponseWriter, receipts []intake.Receipt) {
 	var all answer
 	for _, r := range receipts {
-		one := result{Line: r.Line, Result: r.Result}
+		one := result{Line: r.Line, Result: r.Result, Warnings: r.Warnings}
 		if m := r.Message; m != nil {
 			one.Source, one.MessageID, one.GeneratedID = m.Source, m.MessageID, m.Generated
 		}

@@ -13,12 +13,13 @@ import (
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
+	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/waits"
 )
 
 // delivery is the message as its handler sees it. Missing references are pending.
-func (f *facts) delivery() *handler.Delivery {
+func (f *facts) delivery(tx pgx.Tx) *handler.Delivery {
 	name := sha256.Sum256([]byte(f.Source + "\x00" + f.MessageID))
 	d := &handler.Delivery{
 		Message: f.Message, Refs: make(map[string][]handler.Ref, len(f.Refs)),
@@ -26,6 +27,9 @@ func (f *facts) delivery() *handler.Delivery {
 	}
 	if f.subject.Verdict == identity.Found {
 		d.Object = &handler.Object{ID: f.subject.Object.ID, Deleted: f.subject.Object.Deleted}
+	}
+	if f.EDIFACT {
+		d.Raw = func(ctx context.Context) ([]byte, error) { return journal.Raw(ctx, tx, f.Number) }
 	}
 	for name := range f.Refs {
 		d.Refs[name] = []handler.Ref{}
@@ -43,7 +47,7 @@ func (f *facts) delivery() *handler.Delivery {
 // invoke runs the handler, and notes in r the object that it returned.
 func (in *Inbox) invoke(ctx context.Context, tx pgx.Tx, r *result) error {
 	err := in.onBehalf(ctx, tx, r.facts, func(ctx context.Context, tx pgx.Tx) error {
-		d := r.delivery()
+		d := r.delivery(tx)
 		id, err := r.handler.Apply(ctx, tx, d)
 		if err != nil {
 			return err

@@ -140,7 +140,7 @@ func (k *knot) complete(ctx context.Context, tx pgx.Tx, applied []*result) error
 		} else if len(needs) > 0 {
 			return &stuckError{}
 		}
-		err := k.onBehalf(ctx, tx, r.facts, func(ctx context.Context, tx pgx.Tx) error { return r.handler.Complete(ctx, tx, r.delivery()) })
+		err := k.onBehalf(ctx, tx, r.facts, func(ctx context.Context, tx pgx.Tx) error { return r.handler.Complete(ctx, tx, r.delivery(tx)) })
 		if err != nil {
 			return err
 		}

@@ -23,6 +23,8 @@ type Record struct {
 	Line    int
 	Message *message.Parsed
 	Err     error
+	// Warnings says what is amiss with a message that is accepted all the same.
+	Warnings []string
 	// Size is roughly the memory that it takes.
 	Size int
 }

@@ -14,7 +14,7 @@ import (
 // mapped reads a file by the mapping m, and describes each record.
 func mapped(t *testing.T, m, export, file string) (described []string) {
 	t.Helper()
-	reader, err := intake.NewReader(rig.Config(t, "mappings: {m: {source: S, type: t, "+m+"}}"), "m", export)
+	reader, err := intake.NewReader(rig.Config(t, "mappings: {m: {source: S, type: t, "+m+"}}"), intake.Format{Mapping: "m", Export: export})
 	require.NoError(t, err)
 	for r := range reader(strings.NewReader(file)) {
 		if r.Err != nil {

@@ -7,22 +7,45 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/csvfile"
+	"github.com/crosswalk/crosswalk/internal/edifact"
 	"github.com/crosswalk/crosswalk/internal/mapping"
 )
 
 // Reader cuts one file, request or delivery into records.
 type Reader func(io.Reader) iter.Seq[Record]
 
-// NewReader returns the reader of a named mapping or, for "", that of the envelope.
-func NewReader(cfg *config.Config, name, export string) (Reader, error) {
+// Format is what a sender says about its input. With no Mapping, that holds envelopes or EDIFACT.
+type Format struct {
+	Mapping, Export string
+	// Charset overrides the one that an interchange declares.
+	Charset string
+}
+
+// NewReader returns the reader for a format.
+func NewReader(cfg *config.Config, f Format) (Reader, error) {
 	rules := cfg.Rules()
-	if name == "" {
-		if export != "" {
-			return nil, errors.New("an export id goes with a mapping")
+	if f.Charset != "" {
+		if _, err := edifact.ParseCharset(f.Charset); err != nil {
+			return nil, err
 		}
-		return func(r io.Reader) iter.Seq[Record] { return JSON(r, rules) }, nil
 	}
-	m, err := mapping.New(cfg, name, export)
+	switch {
+	case f.Mapping == "" && f.Export != "":
+		return nil, errors.New("an export id goes with a mapping")
+	case f.Mapping != "" && f.Charset != "":
+		return nil, errors.New("a character set goes with EDIFACT, which needs no mapping")
+	case f.Mapping == "":
+		return func(r io.Reader) iter.Seq[Record] {
+			return func(yield func(Record) bool) {
+				if is, r := edifact.Detect(r); is {
+					edifactRecords(r, cfg, f.Charset)(yield)
+				} else {
+					JSON(r, rules)(yield)
+				}
+			}
+		}, nil
+	}
+	m, err := mapping.New(cfg, f.Mapping, f.Export)
 	if err != nil {
 		return nil, err
 	}

@@ -36,10 +36,13 @@ func Accept(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []*mess
 	receipts := make([]Receipt, len(messages))
 	var sources, ids, types, operations, roots, boxes, rootBoxes, channels []string
 	var digests [][]byte
+	var indexed []bool
 	for _, m := range messages {
+		channel := cfg.Channel(m)
 		sources, ids, digests = append(sources, m.Source), append(ids, m.MessageID), append(digests, m.Digest)
 		types, operations, roots = append(types, m.Type), append(operations, string(m.Operation)), append(roots, m.RootMessageID)
-		boxes, rootBoxes, channels = append(boxes, m.Box), append(rootBoxes, cfg.RootBox(m.Box)), append(channels, m.Channel)
+		boxes, rootBoxes, channels = append(boxes, m.Box), append(rootBoxes, cfg.RootBox(m.Box)), append(channels, channel)
+		indexed = append(indexed, cfg.Index.Allows(channel))
 	}
 
 	// Numbers are drawn in the sender's order. Rows go in by name, so that two senders of one file cannot deadlock.
@@ -50,16 +53,16 @@ func Accept(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []*mess
 	stored, err := pg.All[numbered](ctx, tx, `
 		with sent as materialized (
 			select nextval('crosswalk.numbers') as id, *
-			from unnest($1::text[], $2::text[], $3::bytea[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[])
-			with ordinality s(source, message_id, digest, type, operation, root, box, root_box, channel, place)
+			from unnest($1::text[], $2::text[], $3::bytea[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::boolean[])
+			with ordinality s(source, message_id, digest, type, operation, root, box, root_box, channel, indexed, place)
 		), stored as (
-			insert into crosswalk.messages (id, source, message_id, digest, type, operation, root_message_id, box, root_box, channel)
-			select id, source, message_id, digest, type, operation, nullif(root, ''), box, root_box, channel
+			insert into crosswalk.messages (id, source, message_id, digest, type, operation, root_message_id, box, root_box, channel, indexed)
+			select id, source, message_id, digest, type, operation, nullif(root, ''), box, root_box, channel, indexed
 			from sent order by source collate "C", message_id collate "C", place
 			on conflict (source, message_id) do nothing returning id
 		)
 		select place, id from sent join stored using (id) order by place`,
-		sources, ids, digests, types, operations, roots, boxes, rootBoxes, channels)
+		sources, ids, digests, types, operations, roots, boxes, rootBoxes, channels, indexed)
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +115,15 @@ func storeBodies(ctx context.Context, tx pgx.Tx, fresh []queue.NewMessage) error
 		insert into crosswalk.bodies (id, envelope, data)
 		select id, envelope::json, nullif(data, '')::json from unnest($1::bigint[], $2::text[], $3::text[]) b(id, envelope, data)`,
 		numbers, envelopes, data)
+	for _, m := range fresh {
+		if i := m.Interchange; i != nil {
+			b.Queue(`update crosswalk.bodies set raw = $2, charset = $3 where id = $1`, m.Number, i.Raw, i.Charset)
+		}
+	}
 	queue.AddMessages(&b, fresh)
+	b.Queue(publishNew, numbers, queue.Received, "")
 	return pg.Send(ctx, tx, &b)
 }
+
+// publishNew tells the subscribers of new messages that share a status and a reason.
+const publishNew = `select crosswalk.publish('ADD', $1::bigint[], array_fill($2::text, array[cardinality($1::bigint[])]), $3)`

@@ -16,6 +16,8 @@ type Body struct {
 	message.Message
 	// Fault says why a delivery could not be read. Its Message is then empty.
 	Fault string
+	// EDIFACT says that Raw has its interchange.
+	EDIFACT bool
 }
 
 // Bodies returns, in order, those of the messages that retention has left. Data is read only if withData.
@@ -24,13 +26,16 @@ func Bodies(ctx context.Context, db pg.DB, withData bool, numbers ...int64) (bod
 		Number         int64
 		Envelope, Data []byte
 		Fault          string
+		EDIFACT        bool
 	}
 	err = pg.Each(ctx, db, func(r row) error {
 		m, err := message.Decode(r.Envelope)
 		m.Data = r.Data
-		bodies = append(bodies, &Body{Number: r.Number, Message: m, Fault: r.Fault})
+		bodies = append(bodies, &Body{Number: r.Number, Message: m, Fault: r.Fault, EDIFACT: r.EDIFACT})
 		return err
-	}, `select id, envelope, case when $2 then data end, fault from crosswalk.bodies where id = any($1::bigint[]) order by id`, numbers, withData)
+	}, `
+		select id, envelope, case when $2 then data end, fault, charset is not null
+		from crosswalk.bodies where id = any($1::bigint[]) order by id`, numbers, withData)
 	return bodies, err
 }
 
@@ -57,4 +62,5 @@ func Finish(b *pgx.Batch, endings ...Ending) {
 			select ($2::text[])[n], ($3::text[])[n], nullif(($4::text[])[n], ''), nullif(($5::text[])[n], ''), ($6::integer[])[n]
 			from array_position($1::bigint[], m.id) n)
 		where id = any($1::bigint[])`, numbers, statuses, notes, objectIDs, handlerIDs, retries)
+	b.Queue(`select crosswalk.publish('UPD', $1::bigint[], $2::text[], '')`, numbers, statuses)
 }

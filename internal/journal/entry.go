@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -123,11 +124,14 @@ func (f Filter) Select(columns string) (string, pgx.NamedArgs) {
 	}
 	sql, args := `select `+columns+` from `+entries+` where true`, pgx.NamedArgs{}
 	for _, c := range []struct{ column, value string }{
-		{"queue", f.Queue}, {"reason", f.Reason}, {"type", f.Type}, {"source", f.Source}, {"box", f.Box}, {"root_box", f.RootBox}, {"channel", f.Channel},
+		{"queue", f.Queue}, {"reason", f.Reason}, {"type", f.Type}, {"source", f.Source}, {"box", f.Box}, {"root_box", f.RootBox},
 	} {
 		if c.value != "" {
 			sql, args[c.column] = sql+` and `+c.column+` = @`+c.column, c.value
 		}
+	}
+	if f.Channel != "" {
+		sql, args["channel"] = sql+` and coalesce(nullif(channel, ''), '`+config.DefaultChannel+`') = @channel`, f.Channel
 	}
 	if f.Root != "" {
 		sql, args["root"] = sql+` and @root in (root_message_id, message_id)`, f.Root

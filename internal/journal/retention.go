@@ -11,7 +11,7 @@ import (
 )
 
 // PruneBodies removes the bodies of messages that finished longer ago than keep, a batch at a time.
-// The journal's own rows stay, and with them the detection of duplicates.
+// The journal's own rows stay, and with them the detection of duplicates. So do the bodies that the index has yet to read.
 func PruneBodies(ctx context.Context, pool *pgxpool.Pool, keep time.Duration) (removed int64, err error) {
 	const batch = 2000
 	for after, more := int64(0), true; more && err == nil; {
@@ -24,7 +24,8 @@ func PruneBodies(ctx context.Context, pool *pgxpool.Pool, keep time.Duration) (r
 					from (select id from crosswalk.bodies where id > $1 order by id limit $3) b
 					cross join lateral (select * from crosswalk.messages where id = b.id offset 0) m
 				), gone as (
-					delete from crosswalk.bodies where id = any(array(select id from page where expired)) returning id
+					delete from crosswalk.bodies where id = any(array(select id from page where expired
+						except select message from crosswalk.index_sync where operation = 'ADD')) returning id
 				)
 				select coalesce(max(id), 0), coalesce(bool_or(old), false), (select count(*) from gone) from page`,
 				after, keep, batch).Scan(&after, &more, &n)

@@ -2,6 +2,7 @@
 package jsonpath
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -91,4 +92,25 @@ func (n *Node) Text() string {
 		return string(unquoted)
 	}
 	return string(n.Value)
+}
+
+// Values returns what stands at a path, without nulls. The key * stands for each entry of an array,
+// and an array at the end of the path for its entries.
+func Values(n *Node, path string) (values []*Node) {
+	head, tail, each := strings.Cut("."+path+".", ".*.")
+	n = n.Get(cmp.Or(strings.Trim(head, "."), "."))
+	if n == nil || n.Null() {
+		return nil
+	}
+	if n.Kind() != '[' && !each {
+		return []*Node{n}
+	}
+	for _, entry := range n.Entries() {
+		if each {
+			values = append(values, Values(entry, strings.Trim(tail, "."))...)
+		} else if !entry.Null() {
+			values = append(values, entry)
+		}
+	}
+	return values
 }

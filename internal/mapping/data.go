@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -87,11 +88,10 @@ func (m *Mapping) number(s string) (jsontext.Value, error) {
 
 // date takes the configured format or, without one, the spellings that cannot mean two days.
 func (m *Mapping) date(s string) (jsontext.Value, error) {
-	layouts := []string{time.DateOnly, m.DateLayout()}
-	if m.DateFormat == "" {
-		layouts = []string{"2006-1-2", "2006/1/2", "20060102", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
+	if day, ok := text.Day(s); ok && m.DateFormat == "" {
+		return quoted(day.Format(time.DateOnly)).Value, nil
 	}
-	for _, layout := range layouts {
+	for _, layout := range []string{time.DateOnly, cmp.Or(m.DateLayout(), time.DateOnly)} {
 		if day, err := time.Parse(layout, s); err == nil {
 			return quoted(day.Format(time.DateOnly)).Value, nil
 		}

@@ -18,6 +18,15 @@ type Parsed struct {
 	Generated bool
 	// Creates is set when the message could create its object.
 	Creates bool
+	// Interchange is set for a message that was sent as EDIFACT.
+	Interchange *Interchange
+}
+
+// Interchange is EDIFACT as it came.
+type Interchange struct {
+	Raw []byte
+	// Charset is the sender's override of the declared character set, or "".
+	Charset string
 }
 
 // Parse reads one message, checks it against the rules and fills in its defaults.

@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,12 +19,14 @@ type Limits struct {
 	MaxIdentifiers  int `split_words:"true" default:"256"`
 	MaxReferences   int `split_words:"true" default:"10000"`
 	MaxIDBytes      int `split_words:"true" default:"512"`
+	// MaxEdifactBytes bounds an EDIFACT file. Zero means the default.
+	MaxEdifactBytes int `split_words:"true" default:"67108864"`
 }
 
 // DefaultLimits returns the limits that apply when nothing is set.
 func DefaultLimits() Limits {
 	return Limits{
-		MaxMessageBytes: 4 << 20, MaxRequestBytes: 32 << 20,
+		MaxMessageBytes: 4 << 20, MaxRequestBytes: 32 << 20, MaxEdifactBytes: 64 << 20,
 		MaxDepth: 64, MaxIdentifiers: 256, MaxReferences: 10_000, MaxIDBytes: 512,
 	}
 }
@@ -31,6 +34,12 @@ func DefaultLimits() Limits {
 // TooLarge is the refusal of a message over MaxMessageBytes.
 func (r Rules) TooLarge() error {
 	return fmt.Errorf("the message is over the limit of %d bytes (CROSSWALK_MAX_MESSAGE_BYTES)", r.MaxMessageBytes)
+}
+
+// EDIFACTLimit returns the most bytes that an EDIFACT file may have, and the refusal of more.
+func (r Rules) EDIFACTLimit() (limit int64, tooLarge error) {
+	limit = int64(cmp.Or(r.MaxEdifactBytes, DefaultLimits().MaxEdifactBytes))
+	return limit, fmt.Errorf("the EDIFACT file is over the limit of %d bytes (CROSSWALK_MAX_EDIFACT_BYTES)", limit)
 }
 
 // Rules is what reading a message depends on.

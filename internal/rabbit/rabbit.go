@@ -134,7 +134,7 @@ func (in *Intake) store(ctx context.Context, batch []amqp.Delivery) error {
 			if bad := slices.IndexFunc(own, func(r intake.Receipt) bool { return r.Err != nil }); bad >= 0 {
 				fault := fmt.Sprintf("line %d: %v", max(own[bad].Line, 1), own[bad].Err)
 				var name string
-				name, err = journal.KeepUnreadable(ctx, tx, "rabbitmq:"+in.name, batch[i].Body, fault)
+				name, err = journal.KeepUnreadable(ctx, tx, in.config, "rabbitmq:"+in.name, batch[i].Body, fault)
 				in.Log.WarnContext(ctx, "a delivery cannot be read, and is kept as a failed message", "item", name)
 			}
 		}
@@ -151,7 +151,7 @@ func (in *Intake) read(d *amqp.Delivery) []intake.Record {
 	if in.broker.Mapping != "" {
 		export = cmp.Or(id, uuid.NewString())
 	}
-	reader, err := intake.NewReader(in.config, in.broker.Mapping, export)
+	reader, err := intake.NewReader(in.config, intake.Format{Mapping: in.broker.Mapping, Export: export})
 	if err != nil {
 		return []intake.Record{{Err: err}}
 	}

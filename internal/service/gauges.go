@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/crosswalk/crosswalk/internal/feed"
+	"github.com/crosswalk/crosswalk/internal/index"
 	"github.com/crosswalk/crosswalk/internal/metrics"
 	"github.com/crosswalk/crosswalk/internal/outbound"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -33,6 +34,16 @@ func (s *Service) addGauges() {
 			}
 			return samples, err
 		})
+	s.metrics.Gauge("crosswalk_index_entries", "Entries that the index has yet to apply.", []string{"status"},
+		func(ctx context.Context) ([]metrics.Sample, error) {
+			b, err := index.ReadBacklog(ctx, s.pool, &s.Config.Index)
+			return []metrics.Sample{
+				{Value: float64(b.Depth), Labels: []string{"due"}},
+				{Value: float64(b.Deferred), Labels: []string{"deferred"}},
+				{Value: float64(b.Aside), Labels: []string{"aside"}},
+			}, err
+		})
+
 	s.metrics.Gauge("crosswalk_outbound_messages", "Outbound messages that their target has not taken.", []string{"target", "status"},
 		func(ctx context.Context) (samples []metrics.Sample, err error) {
 			standings, err := outbound.Standings(ctx, s.pool)

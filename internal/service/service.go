@@ -18,10 +18,12 @@ import (
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/inbox"
+	"github.com/crosswalk/crosswalk/internal/index"
 	"github.com/crosswalk/crosswalk/internal/jobs"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/metrics"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/search"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/schema"
 	"github.com/crosswalk/crosswalk/workflows"
@@ -46,8 +48,9 @@ type Service struct {
 	bells   bells
 	tasks   sync.WaitGroup
 
-	consumers []*feed.Consumer
-	followers map[string]loop.Loop
+	consumers   []*feed.Consumer
+	subscribers []string
+	followers   map[string]loop.Loop
 }
 
 // New returns a worker with the handlers of the configuration.
@@ -60,7 +63,7 @@ func New(cfg *config.Config, log *slog.Logger) (*Service, error) {
 		Config: cfg, Handlers: handlers, Jobs: jobs.NewRunner(cfg), Log: log, Ready: make(chan struct{}), metrics: metrics.New(), bells: newBells(),
 		followers: map[string]loop.Loop{},
 	}
-	return s, s.addFollowers()
+	return s, errors.Join(s.addFollowers(), search.CheckWorklists(&cfg.Index))
 }
 
 // Open connects to the database and migrates it.
@@ -88,7 +91,7 @@ func (s *Service) Run(parent context.Context) (err error) {
 	if err := AddTables(ctx, s.pool, s.Config, s.Handlers); err != nil {
 		return err
 	}
-	if err := s.openConsumers(ctx); err != nil {
+	if err := errors.Join(s.openConsumers(ctx), s.openSubscribers(ctx)); err != nil {
 		return err
 	}
 	if s.cluster, err = cluster.New(&s.Config.Settings, s.Log, s.metrics.SDK); err != nil {
@@ -130,10 +133,11 @@ func (s *Service) sideQueues() map[string]int {
 }
 
 func (s *Service) work(ctx context.Context, fatal func(error)) error {
-	// The ways in need only the database, and so accept messages while Temporal is down.
+	// The ways in and the index need only the database, and so work while Temporal is down.
 	if err := errors.Join(s.serveHTTP(ctx), s.consumeRabbitMQ(ctx)); err != nil {
 		return err
 	}
+	s.spin(ctx, loop.Loop{Name: "index messages", Every: 250 * time.Millisecond, Pass: index.New(s.pool, s.Config, s.Log).Pass})
 	if err := loop.Until(ctx, s.Log, "reach Temporal at "+s.Config.TemporalAddress, s.prepareTemporal); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	xunicode "golang.org/x/text/encoding/unicode"
@@ -50,4 +51,14 @@ func List(entries []string, most int) string {
 // Markdown returns up to n bytes of s as a code span, in which Temporal's UI finds no markup.
 func Markdown(s string, n int) string {
 	return "`" + Clip(strings.ReplaceAll(Line(s), "`", "'"), n) + "`"
+}
+
+// Day reads a date in any spelling that cannot mean two days.
+func Day(s string) (time.Time, bool) {
+	for _, layout := range []string{"2006-1-2", "2006/1/2", "20060102", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"} {
+		if day, err := time.Parse(layout, s); err == nil {
+			return day, true
+		}
+	}
+	return time.Time{}, false
 }

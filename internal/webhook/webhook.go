@@ -64,14 +64,20 @@ type request struct {
 	OwnIDs  []string             `json:"own_ids"`
 	Refs    map[string][]*object `json:"refs"`
 	Attempt int                  `json:"attempt"`
+	Raw     []byte               `json:"raw,omitempty"`
 }
 
-func (e *Endpoint) body(d *handler.Delivery) ([]byte, error) {
+func (e *Endpoint) body(ctx context.Context, d *handler.Delivery) ([]byte, error) {
 	envelope, err := message.Encode(&d.Message)
 	if err != nil {
 		return nil, err
 	}
 	r := request{Message: envelope, OwnIDs: []string{}, Refs: map[string][]*object{}, Attempt: d.Attempt}
+	if d.Raw != nil {
+		if r.Raw, err = d.Raw(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if d.Object != nil {
 		r.Object = &object{Type: d.Message.Type, ID: d.Object.ID, Deleted: d.Object.Deleted}
 	}
@@ -92,7 +98,7 @@ func (e *Endpoint) body(d *handler.Delivery) ([]byte, error) {
 }
 
 func (e *Endpoint) apply(ctx context.Context, _ pgx.Tx, d *handler.Delivery) (string, error) {
-	body, err := e.body(d)
+	body, err := e.body(ctx, d)
 	if err != nil {
 		return "", err
 	}

@@ -1,0 +1,61 @@
+package index_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/crosswalk/crosswalk/internal/index"
+	"github.com/crosswalk/crosswalk/internal/pgtest"
+	"github.com/crosswalk/crosswalk/internal/rig"
+)
+
+var server *pgtest.Server
+
+func TestMain(m *testing.M) {
+	rig.Seed()
+	pgtest.Main(m, &server)
+}
+
+func local(t *testing.T, yaml string) *rig.Local {
+	t.Helper()
+	t.Parallel()
+	return rig.NewLocal(t, server, yaml)
+}
+
+func reindex(l *rig.Local, s index.Selection) int64 {
+	l.T.Helper()
+	for {
+		p, err := index.Reindex(l.T.Context(), l.Pool, &l.Config.Index, s)
+		if require.NoError(l.T, err); p.Done {
+			l.Index()
+			return p.Handed
+		}
+	}
+}
+
+func standing(l *rig.Local, name string) index.Standing {
+	l.T.Helper()
+	s, err := index.StandingOf(l.T.Context(), l.Pool, &l.Config.Index, new(l.Entry(name)))
+	require.NoError(l.T, err)
+	return s
+}
+
+func status(l *rig.Local) index.Status {
+	l.T.Helper()
+	s, err := index.ReadStatus(l.T.Context(), l.Pool, &l.Config.Index)
+	require.NoError(l.T, err)
+	return s
+}
+
+// contents returns the documents and the inverted index, free of numbers and times.
+func contents(l *rig.Local) []string {
+	l.T.Helper()
+	require.Zero(l.T, l.Count(`(
+		select f.key, v, message, place from crosswalk.index_documents, jsonb_each(fields) f, jsonb_array_elements_text(f.value) v) d
+		full join crosswalk.index_terms t on (t.field, t.value, t.message, t.place) = (d.key, d.v, d.message, d.place)
+		where t.field is null or d.key is null`), "the inverted index must hold exactly the documents' values")
+	return l.Texts(`
+		select concat_ws(' ', source, message_id, place, fields - 'accepted', row_fields)
+		from crosswalk.index_documents join crosswalk.messages on id = message order by 1`)
+}
