@@ -25,6 +25,7 @@ import (
 // Set is what the activities work with. crosswalk.Worker builds one; other programs have no use for it.
 type Set struct {
 	Inbox   *inbox.Inbox
+	Shuttle *inbox.Shuttle
 	Jobs    *jobs.Runner
 	Cluster *cluster.Cluster
 	Metrics *metrics.Metrics
@@ -47,6 +48,7 @@ func (s *Set) Register(r worker.ActivityRegistry) {
 		step.Prune:              s.prune,
 		step.RunPeriodic:        s.runPeriodic,
 		step.Follow:             s.follow,
+		step.ApplyBatches:       s.applyBatches,
 	} {
 		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}
@@ -87,6 +89,8 @@ func (s *Set) recordCancellation(ctx context.Context, t step.Ticket) (step.Outco
 // step sends a message to the inbox, and an application's item, which has no identifiers, to its function.
 func (s *Set) step(ctx context.Context, t step.Ticket, stage inbox.Stage) (step.Outcome, error) {
 	switch {
+	case t.Queue == "" && activity.GetInfo(ctx).IsLocalActivity:
+		return s.Shuttle.Step(ctx, s.run(ctx, t), stage)
 	case t.Queue == "":
 		return s.Inbox.Step(ctx, s.run(ctx, t), stage)
 	case stage == inbox.Invoke:

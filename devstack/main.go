@@ -16,6 +16,7 @@ import (
 )
 
 func main() {
+	cli.Headroom(256 << 20)
 	var o stack.Options
 	var noWorker bool
 	root := &cobra.Command{

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/crosswalk/crosswalk/internal/process"
 	"github.com/stretchr/testify/require"
 )
 
@@ -20,7 +21,7 @@ type broker struct {
 	variables []string
 	url       string
 	cmd       *exec.Cmd
-	out       output
+	out       process.Output
 }
 
 func newBroker(t *testing.T) *broker {
@@ -40,11 +41,11 @@ func newBroker(t *testing.T) *broker {
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=+sbwt none +sbwtdcpu none +sbwtdio none",
 	}
 	// Erlang would otherwise start its name service as a daemon, which outlives the test.
-	epmd, err := launch("", b.variables, installed(t, "epmd"))
+	epmd, err := process.Launch("", b.variables, installed(t, "epmd"))
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		b.stop(syscall.SIGKILL)
-		epmd.stop(os.Kill)
+		epmd.Stop(os.Kill)
 	})
 	b.start()
 	return b

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/process"
 	"github.com/crosswalk/crosswalk/internal/queue"
 )
 
@@ -47,8 +48,8 @@ func TestAnOperatorFindsAWaitingMessageInTheUIByAnIdentifier(t *testing.T) {
 	defer l.Cleanup()
 	defer l.Kill()
 	err = rod.Try(func() {
-		page := rod.New().ControlURL(control).Timeout(patience).MustConnect().MustPage().MustSetViewport(1280, 860, 1, false)
-		page.MustNavigate("http://" + loopback(shared.ui) + "/namespaces/default/workflows?query=" + url.QueryEscape(query))
+		page := rod.New().ControlURL(control).Timeout(process.Patience).MustConnect().MustPage().MustSetViewport(1280, 860, 1, false)
+		page.MustNavigate("http://" + process.Loopback(shared.UI) + "/namespaces/default/workflows?query=" + url.QueryEscape(query))
 		page.MustElementR("td a", "ERP/erp-1042").MustClick()
 		page.MustElementR("svg, div", `waits for customer CRM:42 \(reference customer\)`)
 		if *screenshot != "" {

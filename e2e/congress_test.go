@@ -14,6 +14,11 @@ import (
 
 var congress = flag.String("congress", "", "the folder with the congress data's messages.jsonl and expected.json; each test takes minutes")
 
+type counts struct {
+	Messages, Objects map[string]int
+	Identifiers       int
+}
+
 const congressTables = `
 	create table legislators (id bigint generated always as identity primary key, twitter text, twitter_id bigint);
 	create table committees (id uuid primary key, name text, parent_id uuid references committees);
@@ -34,10 +39,6 @@ types:
 func TestTheCongressDataGoesThroughARestartedBrokerIntoThreeTables(t *testing.T) {
 	if _, err := os.Stat(*congress + "/messages.jsonl"); *congress == "" || err != nil {
 		t.Skip("the congress data is not part of the project; name its folder with -congress")
-	}
-	type counts struct {
-		Messages, Objects map[string]int
-		Identifiers       int
 	}
 	var expected map[string]counts
 	require.NoError(t, json.Unmarshal([]byte(readFile(t, *congress+"/expected.json")), &expected))

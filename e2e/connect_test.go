@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/crosswalk/crosswalk/internal/process"
 	"github.com/crosswalk/crosswalk/internal/queue"
 )
 
@@ -29,9 +30,9 @@ func TestTheShopExampleRunsAsItsGuideSays(t *testing.T) {
 	require.Contains(t, e.try(1, "check").stdout, "there is no table customers")
 	e.Exec(readFile(t, dir+"tables.sql"))
 	e.starter("check")
-	worker, err := launch("the worker is ready", e.variables(), bin+"worker")
+	worker, err := process.Launch("the worker is ready", e.variables(), bin+"worker")
 	require.NoError(t, err)
-	defer worker.stop(os.Kill)
+	defer worker.Stop(os.Kill)
 
 	e.starter("send", "--mapping", "erp-orders", dir+"erp-orders.json")
 	e.until(queue.Waiting, "ERP/order-1042-created")

@@ -24,6 +24,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pgserver"
 	"github.com/crosswalk/crosswalk/internal/pgtest"
+	"github.com/crosswalk/crosswalk/internal/process"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/rig"
 	"github.com/crosswalk/crosswalk/internal/service"
@@ -35,7 +36,7 @@ type env struct {
 	rig.Script
 	t        *testing.T
 	temporal *cluster.Cluster
-	log      output
+	log      process.Output
 }
 
 var envs atomic.Int64
@@ -47,17 +48,17 @@ func newEnv(t *testing.T, yaml string) *env {
 	return envOn(t, shared, yaml)
 }
 
-func envOn(t *testing.T, d *devstack, yaml string) *env {
+func envOn(t *testing.T, d *process.Devstack, yaml string) *env {
 	t.Helper()
 	name := fmt.Sprintf("test%d", envs.Add(1))
-	server := pgserver.Server{Options: pgserver.Options{Port: d.postgres}}
+	server := pgserver.Server{Options: pgserver.Options{Port: d.Postgres}}
 	require.NoError(t, server.CreateDatabase(t.Context(), name))
 
 	e := &env{t: t}
 	s, err := config.FromEnv()
 	require.NoError(t, err)
 	// With the timer at an hour, a wake-up that is lost fails its test.
-	s.DatabaseURL, s.TemporalAddress, s.TaskQueue, s.WaitTimer = d.databaseURL(name), loopback(d.temporal), name, time.Hour
+	s.DatabaseURL, s.TemporalAddress, s.TaskQueue, s.WaitTimer = d.DatabaseURL(name), process.Loopback(d.Temporal), name, time.Hour
 	s.HTTPAddress, s.Config = "off", e.file("crosswalk.yaml", yaml)
 	cfg, err := config.New(s)
 	require.NoError(t, err)
@@ -126,7 +127,7 @@ type ran struct {
 
 func execute(t *testing.T, variables []string, stdin, program string, args ...string) ran {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 5*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*process.Patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
@@ -176,7 +177,7 @@ func (e *env) messages(lines ...string) string {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), process.Patience)
 	defer cancel()
 	require.NoError(t, loop.Poll(ctx, 25*time.Millisecond, func() (bool, error) { return holds(), nil }), "waiting until "+what)
 }

@@ -9,9 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
+	"github.com/crosswalk/crosswalk/internal/process"
 	"github.com/crosswalk/crosswalk/internal/rig"
 )
 
@@ -19,7 +19,7 @@ var (
 	// bin holds the built commands.
 	bin string
 	// shared is the devstack of every test that does not stop one.
-	shared *devstack
+	shared *process.Devstack
 )
 
 func TestMain(m *testing.M) {
@@ -31,13 +31,7 @@ func TestMain(m *testing.M) {
 }
 
 func run(m *testing.M) error {
-	// The developer's own settings must not reach the tests.
-	for _, variable := range os.Environ() {
-		name, _, _ := strings.Cut(variable, "=")
-		if strings.HasPrefix(name, "CROSSWALK_") && name != "CROSSWALK_POSTGRES_BIN" {
-			_ = os.Unsetenv(name)
-		}
-	}
+	process.ForgetSettings()
 	dir, err := os.MkdirTemp("", "crosswalk-e2e-")
 	if err != nil {
 		return err
@@ -48,13 +42,13 @@ func run(m *testing.M) error {
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
-	if shared, err = newDevstack(filepath.Join(dir, "data")); err != nil {
+	if shared, err = process.NewDevstack(bin+"devstack", filepath.Join(dir, "data")); err != nil {
 		return err
 	}
-	if err := shared.start("--no-worker"); err != nil {
+	if err := shared.Start("--no-worker"); err != nil {
 		return err
 	}
-	defer shared.stop(os.Interrupt)
+	defer shared.Stop(os.Interrupt)
 	m.Run()
 	return nil
 }

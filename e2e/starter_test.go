@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/pgserver"
+	"github.com/crosswalk/crosswalk/internal/process"
 	"github.com/crosswalk/crosswalk/internal/queue"
 )
 
@@ -19,7 +20,7 @@ func freeAddress(t *testing.T) string {
 	t.Helper()
 	port, err := pgserver.FreePort(t.Context())
 	require.NoError(t, err)
-	return loopback(port)
+	return process.Loopback(port)
 }
 
 func TestBadRecordsAreNamedAndBlockNothing(t *testing.T) {
@@ -148,17 +149,17 @@ func TestTheStockWorkerServesHealthAndMetricsAndStopsCleanly(t *testing.T) {
 	e.Config.HTTPAddress = freeAddress(t)
 	base := "http://" + e.Config.HTTPAddress
 
-	cutOff, err := launch("cannot reach Temporal", append(e.variables(), "CROSSWALK_TEMPORAL_ADDRESS="+freeAddress(t)), bin+"worker")
+	cutOff, err := process.Launch("cannot reach Temporal", append(e.variables(), "CROSSWALK_TEMPORAL_ADDRESS="+freeAddress(t)), bin+"worker")
 	require.NoError(t, err)
-	defer cutOff.stop(os.Kill)
+	defer cutOff.Stop(os.Kill)
 	alive, _ := get(t, base+"/healthz")
 	ready, _ := get(t, base+"/readyz")
 	require.Equal(t, []int{200, 503}, []int{alive, ready})
-	require.Zero(t, cutOff.stop(syscall.SIGTERM))
+	require.Zero(t, cutOff.Stop(syscall.SIGTERM))
 
-	worker, err := launch("the worker is ready", e.variables(), bin+"worker")
+	worker, err := process.Launch("the worker is ready", e.variables(), bin+"worker")
 	require.NoError(t, err)
-	defer worker.stop(os.Kill)
+	defer worker.Stop(os.Kill)
 	e.Accept("S/1 t A:1", "S/2 t A:2 r>x/X:1")
 	e.until(queue.Waiting, "S/2")
 	e.runIs(completed, "S/1")
@@ -170,5 +171,5 @@ func TestTheStockWorkerServesHealthAndMetricsAndStopsCleanly(t *testing.T) {
 	} {
 		require.Contains(t, metrics, want)
 	}
-	require.Zero(t, worker.stop(syscall.SIGTERM), worker.out.String())
+	require.Zero(t, worker.Stop(syscall.SIGTERM), worker.Output.String())
 }

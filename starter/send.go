@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/cli"
 	"github.com/crosswalk/crosswalk/internal/cluster"
+	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/dispatch"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/journal"
@@ -35,6 +37,7 @@ type sending struct {
 	// Messages counts the statuses at the end of a wait.
 	Messages map[queue.Status]int64 `json:"messages,omitempty"`
 
+	store   func(context.Context, *pgxpool.Pool, *config.Config, []intake.Record) ([]intake.Receipt, error)
 	numbers []int64
 	first   []int64
 }
@@ -47,8 +50,7 @@ type refusal struct {
 
 func (a *app) send() *cobra.Command {
 	var input mapped
-	var wait bool
-	var timeout time.Duration
+	var w waiting
 	cmd := &cobra.Command{
 		Use:   "send FILE...",
 		Short: "Store messages and start their workflows",
@@ -59,32 +61,36 @@ Sending a file again is safe for every message that has a MessageID.`,
   starter send --mapping erp-customers --export 2026-05-01 customers.csv
   echo '{"Type":"customer","Id":[{"SystemID":"CRM","EntityID":42}]}' | starter send -`,
 		Args: cobra.MinimumNArgs(1),
-		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if timeout < 0 || cmd.Flags().Changed("timeout") && !wait {
-				return cli.Usagef("--timeout takes a duration above zero, and goes with --wait")
-			}
-			return nil
-		},
 		RunE: a.online(func(ctx context.Context, files []string) error {
-			reader, err := input.reader(a.config, files)
-			if err != nil {
+			s := sending{store: intake.Store}
+			if err := a.sendFiles(ctx, &s, &input, files); err != nil {
 				return err
 			}
-			var s sending
-			for _, file := range files {
-				if err := a.sendFile(ctx, &s, file, reader); err != nil {
-					warn("Stopped in %s after %d messages were accepted. Send it again to go on.", file, s.Accepted)
-					return err
-				}
+			if a.startFirst(ctx, s.first, s.Accepted > smallSend); !w.wait {
+				return a.conclude(ctx, &s, 0, nil)
 			}
-			a.startFirst(ctx, s.first)
-			return a.conclude(ctx, &s, wait, timeout)
+			return a.conclude(ctx, &s, w.timeout, func(ctx context.Context) error { return a.watch(ctx, s.numbers, queue.Unfinished) })
 		}),
 	}
 	input.addFlags(cmd)
-	cmd.Flags().BoolVar(&wait, "wait", false, "wait until every message has finished or failed")
-	cmd.Flags().DurationVar(&timeout, "timeout", 0, "stop waiting after this long, with status 3 (default: no limit)")
+	w.addFlags(cmd, true)
 	return cmd
+}
+
+func (a *app) sendFiles(ctx context.Context, s *sending, input *mapped, files []string) error {
+	reader, err := input.reader(a.config, files)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if err := a.sendFile(ctx, s, file, reader); err != nil {
+			warn("Stopped in %s after %d messages were accepted. Send it again to go on.", file, s.Accepted)
+			return err
+		}
+	}
+	slices.Sort(s.numbers)
+	s.numbers = slices.Compact(s.numbers)
+	return nil
 }
 
 func (a *app) sendFile(ctx context.Context, s *sending, file string, reader intake.Reader) error {
@@ -96,7 +102,7 @@ func (a *app) sendFile(ctx context.Context, s *sending, file string, reader inta
 	defer done()
 	empty := true
 	for batch := range intake.Batches(ctx, reader(r)) {
-		receipts, err := intake.Store(ctx, a.pool, a.config, batch)
+		receipts, err := s.store(ctx, a.pool, a.config, batch)
 		if err != nil {
 			return err
 		}
@@ -144,13 +150,17 @@ func (s *sending) refuse(file string, line int, cause error) {
 }
 
 // startFirst makes a small send visible in Temporal even while no worker runs.
-func (a *app) startFirst(ctx context.Context, numbers []int64) {
+func (a *app) startFirst(ctx context.Context, numbers []int64, large bool) {
 	if len(numbers) == 0 {
 		return
 	}
 	err := a.withTemporal(func(c *cluster.Cluster) error {
 		if err := c.Prepare(ctx, 3*time.Second); err != nil {
 			return err
+		}
+		// A worker starts workflows eagerly, which costs Temporal less.
+		if large && c.Polled(ctx) {
+			return nil
 		}
 		d := dispatch.Dispatcher{Pool: a.pool, Cluster: c, Log: slog.New(slog.DiscardHandler)}
 		return d.StartThese(ctx, numbers)
@@ -160,20 +170,20 @@ func (a *app) startFirst(ctx context.Context, numbers []int64) {
 	}
 }
 
-// conclude waits if asked to, prints the result, and chooses the exit status.
-func (a *app) conclude(ctx context.Context, s *sending, wait bool, timeout time.Duration) (err error) {
+// conclude waits if it is given a way to, prints the result, and chooses the exit status.
+func (a *app) conclude(ctx context.Context, s *sending, timeout time.Duration, wait func(context.Context) error) (err error) {
 	if s.GeneratedIDs > 0 {
 		warn("%d of the messages had no MessageID and were given one, so repeats of them will not be recognised.", s.GeneratedIDs)
 	}
 	var outcome error
-	if wait {
-		if s.Messages, outcome = a.await(ctx, s.numbers, timeout); s.Messages == nil {
+	if wait != nil {
+		if s.Messages, outcome = a.await(ctx, s.numbers, timeout, wait); s.Messages == nil {
 			return outcome
 		}
 	}
 	err = a.report(s, func() {
 		a.say("%d accepted, %d duplicates, %d refused", s.Accepted, s.Duplicates, s.Refused)
-		if wait && len(s.numbers) > 0 {
+		if wait != nil && len(s.numbers) > 0 {
 			a.say("%s", tally(s.Messages))
 		}
 	})

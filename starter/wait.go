@@ -8,27 +8,49 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/crosswalk/crosswalk/internal/cli"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 )
 
 // watchedAtOnce bounds each query of a wait, however large the send.
 const watchedAtOnce = 5000
 
-// await waits until none of the messages is active, and counts their statuses.
+// waiting is the flags of a command that can wait for its messages.
+type waiting struct {
+	wait    bool
+	timeout time.Duration
+}
+
+// addFlags adds them. optional says that the command waits for nothing without --wait.
+func (w *waiting) addFlags(cmd *cobra.Command, optional bool) {
+	cmd.Flags().BoolVar(&w.wait, "wait", false, "wait until every message has finished or failed")
+	cmd.Flags().DurationVar(&w.timeout, "timeout", 0, "stop waiting after this long, with status 3 (default: no limit)")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case w.timeout < 0:
+			return cli.Usagef("--timeout takes a duration above zero")
+		case optional && cmd.Flags().Changed("timeout") && !w.wait:
+			return cli.Usagef("--timeout goes with --wait")
+		}
+		return nil
+	}
+}
+
+// await waits, and counts the messages' statuses.
 // With the counts it returns the error that sets the exit status, if any.
-func (a *app) await(ctx context.Context, numbers []int64, timeout time.Duration) (map[queue.Status]int64, error) {
-	slices.Sort(numbers)
-	numbers = slices.Compact(numbers)
+func (a *app) await(ctx context.Context, numbers []int64, timeout time.Duration, wait func(context.Context) error) (map[queue.Status]int64, error) {
 	limited := ctx
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		limited, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	err := a.watch(limited, numbers)
+	err := wait(limited)
 	timedOut := errors.Is(err, context.DeadlineExceeded)
 	if err != nil && !timedOut {
 		return nil, err
@@ -53,7 +75,8 @@ func (a *app) await(ctx context.Context, numbers []int64, timeout time.Duration)
 	return counts, nil
 }
 
-func (a *app) watch(ctx context.Context, numbers []int64) error {
+// watch returns once pending has none of the messages left.
+func (a *app) watch(ctx context.Context, numbers []int64, pending func(context.Context, pg.DB, []int64) ([]int64, error)) error {
 	bar := progress("handled", int64(max(len(numbers), 1)), false)
 	defer func() { _ = bar.Clear() }()
 	const patience = 15 * time.Second
@@ -63,7 +86,7 @@ func (a *app) watch(ctx context.Context, numbers []int64) error {
 		for {
 			n := min(len(unseen), max(watchedAtOnce-len(open), 0))
 			open, unseen = append(open, unseen[:n]...), unseen[n:]
-			left, err := queue.Unfinished(ctx, a.pool, open)
+			left, err := pending(ctx, a.pool, open)
 			if err != nil {
 				return false, err
 			}

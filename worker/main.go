@@ -11,6 +11,7 @@ import (
 )
 
 func main() {
+	cli.Headroom(48 << 20)
 	os.Exit(cli.Main(&cobra.Command{
 		Use:   "worker",
 		Short: "Handle Crosswalk's messages until stopped",

@@ -25,6 +25,7 @@ func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(retention, workflow.RegisterOptions{Name: step.RetentionWorkflow})
 	r.RegisterWorkflowWithOptions(periodic, workflow.RegisterOptions{Name: step.PeriodicWorkflow})
 	r.RegisterWorkflowWithOptions(follow, workflow.RegisterOptions{Name: step.FollowWorkflow})
+	r.RegisterWorkflowWithOptions(backfill, workflow.RegisterOptions{Name: step.BackfillWorkflow})
 }
 
 // longestHistory keeps a run far below Temporal's limits, and quick to replay.

@@ -34,6 +34,8 @@ func New(s *config.Settings, log *slog.Logger, metrics client.MetricsHandler) (*
 		HostPort: s.TemporalAddress, Namespace: s.TemporalNamespace, MetricsHandler: metrics,
 		Logger: tlog.NewStructuredLogger(slog.New(quiet{log.Handler()})),
 	}
+	// Payloads are tickets of a hundred bytes, which cost more to compress than to send.
+	options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{}
 	var err error
 	if options.ConnectionOptions.TLS, err = tlsConfig(s); err != nil {
 		return nil, err
@@ -110,4 +112,12 @@ func (c *Cluster) Prepare(ctx context.Context, timeout time.Duration) error {
 		return fmt.Errorf("the search attributes are not in use yet: %w", err)
 	}
 	return nil
+}
+
+// Polled reports whether a worker has polled the task queue lately.
+func (c *Cluster) Polled(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	described, _ := c.DescribeTaskQueue(ctx, c.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW) // No answer, no worker.
+	return len(described.GetPollers()) > 0
 }

@@ -41,7 +41,7 @@ type Settings struct {
 	// MaxInFlight is how many items, over all workers, may be started and not yet tried.
 	MaxInFlight int `split_words:"true" default:"32"`
 	// WaitTimer is the first interval of the timer behind a parked message's signal.
-	WaitTimer time.Duration `split_words:"true" default:"5m"`
+	WaitTimer time.Duration `split_words:"true" default:"15m"`
 
 	LogLevel  slog.Level `split_words:"true" default:"info"`
 	LogFormat string     `split_words:"true" default:"text"`

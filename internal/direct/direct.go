@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/crosswalk/crosswalk/internal/backfill"
 	"github.com/crosswalk/crosswalk/internal/inbox"
 	"github.com/crosswalk/crosswalk/internal/lifecycle"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -22,6 +23,8 @@ type Runner struct {
 	*inbox.Inbox
 	// Parallel is how many messages run at once.
 	Parallel int
+	// Shared has them share transactions, as on a busy worker.
+	Shared bool
 }
 
 // Settle runs until every message has finished, failed, parked or is due for a retry.
@@ -98,21 +101,53 @@ func (r *Runner) Advance(ctx context.Context, ids ...int64) error {
 	}
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(r.Parallel)
-	for _, item := range items {
-		g.Go(func() error { return r.round(ctx, item.Fence) })
+	seats := 1
+	if r.Shared {
+		seats = inbox.Seats / 2
+	}
+	for some := range slices.Chunk(items, seats) {
+		g.Go(func() error { return r.round(ctx, some) })
 	}
 	return g.Wait()
 }
 
-func (r *Runner) round(ctx context.Context, fence queue.Fence) error {
-	fence.RunID = "direct"
-	run := lifecycle.Run{Fence: fence, Current: func(context.Context) (bool, error) { return false, nil }}
-	out, err := r.Step(ctx, run, inbox.Resolve)
-	if err == nil && out.Next == step.Enrich {
-		out, err = r.Step(ctx, run, inbox.Enrich)
+func (r *Runner) round(ctx context.Context, items []queue.Item) (err error) {
+	due := map[inbox.Stage][]queue.Fence{}
+	for _, item := range items {
+		due[inbox.Resolve] = append(due[inbox.Resolve], queue.Fence{ID: item.ID, HandlerID: item.HandlerID, RunID: "direct"})
 	}
-	if err == nil && out.Next == step.Invoke {
-		_, err = r.Step(ctx, run, inbox.Invoke)
+	for stage := inbox.Resolve; stage <= inbox.Invoke; stage++ {
+		var outcomes map[queue.Fence]step.Outcome
+		if r.Shared {
+			if outcomes, err = r.Together(ctx, stage, due[stage]); err != nil {
+				return err
+			}
+		}
+		for _, fence := range due[stage] {
+			out, ok := outcomes[fence]
+			if !ok {
+				run := lifecycle.Run{Fence: fence, Current: func(context.Context) (bool, error) { return false, nil }}
+				if out, err = r.Step(ctx, run, stage); err != nil {
+					return err
+				}
+			}
+			switch out.Next {
+			case step.Enrich:
+				due[inbox.Enrich] = append(due[inbox.Enrich], fence)
+			case step.Invoke:
+				due[inbox.Invoke] = append(due[inbox.Invoke], fence)
+			default:
+			}
+		}
+	}
+	return nil
+}
+
+// Backfill runs the backfill to its end.
+func (r *Runner) Backfill(ctx context.Context) (err error) {
+	err = backfill.Seal(ctx, r.Pool)
+	for sweep := (step.Sweep{}); err == nil && !sweep.Done; {
+		_, err = backfill.Pass(ctx, r.Inbox, &sweep)
 	}
 	return err
 }

@@ -18,6 +18,7 @@ func (d *Dispatcher) Signal(ctx context.Context) (more bool, err error) {
 	if err != nil || len(signals) == 0 {
 		return false, err
 	}
+	d.Dispatched(len(signals))
 	sent := make([]int64, len(signals))
 	err = each(ctx, len(signals), func(ctx context.Context, i int) error {
 		s := signals[i]

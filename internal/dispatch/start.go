@@ -35,6 +35,8 @@ type Dispatcher struct {
 	Pool    *pgxpool.Pool
 	Cluster *cluster.Cluster
 	Log     *slog.Logger
+	// Dispatched hears how many workflows a worker is about to start or signal.
+	Dispatched func(int)
 }
 
 // each calls Temporal for n things, a few at a time, and stops at the first error.
@@ -57,6 +59,7 @@ func (d *Dispatcher) StartNext(ctx context.Context, pace queue.Pace) error {
 	if err != nil {
 		return err
 	}
+	d.Dispatched(len(items))
 	return d.start(ctx, items)
 }
 

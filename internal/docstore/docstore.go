@@ -2,6 +2,7 @@
 package docstore
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -14,9 +15,9 @@ import (
 
 // Handler returns the store as a handler for any type.
 func Handler() handler.Handler {
-	return handler.Handler{
-		Apply: apply, Exists: exists, Complete: complete, Deferrable: []string{"*"}, Merge: merge, Split: split, Read: read,
-	}
+	return handler.WithSet(handler.Handler{
+		Exists: exists, Complete: complete, Deferrable: []string{"*"}, Merge: merge, Split: split, Read: read,
+	}, apply)
 }
 
 // Document is a stored object.
@@ -38,42 +39,61 @@ func exists(ctx context.Context, tx pgx.Tx, typ, id string) (bool, error) {
 
 func newID() string { return uuid.Must(uuid.NewV7()).String() }
 
-func apply(ctx context.Context, tx pgx.Tx, d *handler.Delivery) (string, error) {
-	m, id, data := &d.Message, "", json.RawMessage(`{}`)
-	if d.Object == nil {
-		id = newID()
-	} else {
-		id = d.Object.ID
+func apply(ctx context.Context, tx pgx.Tx, all []*handler.Delivery) ([]string, error) {
+	typ := all[0].Message.Type
+	ids, data, refs, deleted := make([]string, len(all)), make([]string, len(all)), make([]string, len(all)), make([]bool, len(all))
+	var found []string
+	for i, d := range all {
+		if d.Object == nil {
+			ids[i] = newID()
+		} else {
+			ids[i], found = d.Object.ID, append(found, d.Object.ID)
+		}
+	}
+	stored, err := storedData(ctx, tx, typ, found)
+	for i := 0; err == nil && i < len(all); i++ {
 		// An imported map can name an object that has no document yet.
-		doc, err := Get(ctx, tx, m.Type, id)
-		if err != nil {
-			return "", err
+		if data[i], err = patched(cmp.Or(stored[ids[i]], `{}`), all[i].Message.Data); err == nil {
+			refs[i], err = links(all[i])
 		}
-		if doc != nil {
-			data = doc.Data
-		}
+		deleted[i] = all[i].Deletes()
 	}
-	if len(m.Data) > 0 {
-		if m.Data[0] != '{' {
-			return "", handler.Failf("the document store needs Data to be a JSON object")
-		}
-		patched, err := mergePatch([]byte(data), []byte(m.Data))
-		if err != nil {
-			return "", handler.Fail(err)
-		}
-		data = json.RawMessage(patched)
-	}
-	refs, err := links(d)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	_, err = tx.Exec(ctx, `
-		insert into crosswalk.documents as d (type, id, data, refs, deleted) values ($1, $2, $3::text::json, $4::text::jsonb, $5)
+		insert into crosswalk.documents as d (type, id, data, refs, deleted)
+		select $1, id, data::json, refs::jsonb, deleted from unnest($2::text[], $3::text[], $4::text[], $5::boolean[]) n(id, data, refs, deleted)
 		on conflict (type, id) do update
 		set data = excluded.data, refs = d.refs || excluded.refs, deleted = excluded.deleted, updated_at = now()
 		where (d.data::text, d.refs, d.deleted) <> (excluded.data::text, d.refs || excluded.refs, excluded.deleted)`,
-		m.Type, id, string(data), refs, d.Deletes())
-	return id, err
+		typ, ids, data, refs, deleted)
+	return ids, err
+}
+
+func storedData(ctx context.Context, db pg.DB, typ string, ids []string) (map[string]string, error) {
+	stored := make(map[string]string, len(ids))
+	if len(ids) == 0 {
+		return stored, nil
+	}
+	type row struct{ ID, Data string }
+	return stored, pg.Each(ctx, db, func(r row) error { stored[r.ID] = r.Data; return nil }, `
+		select k.id, d.data::text from unnest($2::text[]) k(id)
+		cross join lateral (select data from crosswalk.documents where (type, id) = ($1, k.id) offset 0) d`, typ, ids)
+}
+
+func patched(document string, patch []byte) (string, error) {
+	if len(patch) == 0 {
+		return document, nil
+	}
+	if patch[0] != '{' {
+		return "", handler.Failf("the document store needs Data to be a JSON object")
+	}
+	merged, err := mergePatch([]byte(document), patch)
+	if err != nil {
+		return "", handler.Fail(err)
+	}
+	return string(merged), nil
 }
 
 func complete(ctx context.Context, tx pgx.Tx, d *handler.Delivery) error {

@@ -1,7 +1,9 @@
 package identity
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5"
@@ -34,20 +36,52 @@ type Locks struct {
 
 // Lock takes the locks of the messages' types, foreign identifiers and groups.
 func (m Map) Lock(ctx context.Context, tx pgx.Tx, messages ...*message.Message) (*Locks, error) {
-	l := &Locks{held: map[int64]bool{}}
 	var shared, exclusive []int64
 	for _, msg := range messages {
-		shared = append(shared, typeLocks(msg.Types())...)
+		shared, exclusive = append(shared, typeLocks(msg.Types())...), append(exclusive, groupKeys(msg)...)
 		for _, id := range msg.ID {
 			if id.SystemID != m.Own {
-				exclusive = l.add(exclusive, pg.LockKey("identifier", msg.Type, id.SystemID, id.EntityID))
+				exclusive = append(exclusive, pg.LockKey("identifier", msg.Type, id.SystemID, id.EntityID))
 			}
 		}
-		if msg.RootMessageID != "" {
-			exclusive = l.add(exclusive, pg.LockKey("group", msg.Source, msg.RootMessageID))
-		}
 	}
-	return l, pg.LockAll(ctx, tx, shared, exclusive)
+	l := &Locks{}
+	return l, pg.LockAll(ctx, tx, shared, l.add(exclusive))
+}
+
+// LockMany is Lock for more messages than PostgreSQL has locks. It takes their own types alone, and so covers all that they can reach.
+func LockMany(ctx context.Context, tx pgx.Tx, messages []*message.Message) error {
+	var own, referred []string
+	var groups []int64
+	for _, msg := range messages {
+		own, referred, groups = append(own, msg.Type), append(referred, msg.Types()...), append(groups, groupKeys(msg)...)
+	}
+	exclusive := typeLocks(slices.Compact(slices.Sorted(slices.Values(own))))
+	shared := typeLocks(slices.Compact(slices.Sorted(slices.Values(referred))))
+	shared = slices.DeleteFunc(shared, func(key int64) bool { return slices.Contains(exclusive, key) })
+	return cmp.Or(pg.LockAll(ctx, tx, shared, exclusive), pg.LockAll(ctx, tx, nil, groups))
+}
+
+func groupKeys(msg *message.Message) []int64 {
+	if msg.RootMessageID == "" {
+		return nil
+	}
+	return []int64{pg.LockKey("group", msg.Source, msg.RootMessageID)}
+}
+
+// keys returns the locks of all that a resolution has reached.
+func (r *Resolution) keys() (keys []int64) {
+	for _, m := range r.Foreign {
+		keys = append(keys, pg.LockKey("identifier", r.Type, m.SystemID, m.EntityID))
+	}
+	objectIDs := r.ObjectIDs()
+	for _, m := range r.Own {
+		objectIDs = append(objectIDs, m.EntityID)
+	}
+	for _, id := range objectIDs {
+		keys = append(keys, pg.LockKey("object", r.Type, id))
+	}
+	return keys
 }
 
 // Cover locks whatever the resolutions reached that is not locked yet. If it took any lock they
@@ -55,24 +89,31 @@ func (m Map) Lock(ctx context.Context, tx pgx.Tx, messages ...*message.Message) 
 func (l *Locks) Cover(ctx context.Context, tx pgx.Tx, subjects []*Resolution) (covered bool, err error) {
 	var keys []int64
 	for _, r := range subjects {
-		for _, m := range r.Foreign {
-			keys = l.add(keys, pg.LockKey("identifier", r.Type, m.SystemID, m.EntityID))
-		}
-		objectIDs := r.ObjectIDs()
-		for _, m := range r.Own {
-			objectIDs = append(objectIDs, m.EntityID)
-		}
-		for _, id := range objectIDs {
-			keys = l.add(keys, pg.LockKey("object", r.Type, id))
-		}
+		keys = append(keys, l.add(r.keys())...)
 	}
 	return len(keys) == 0, pg.LockAll(ctx, tx, nil, keys)
 }
 
-func (l *Locks) add(keys []int64, key int64) []int64 {
-	if l.held[key] {
-		return keys
+// Reserve is for a transaction over several messages. It notes the locks that a message's step would
+// take, unless another message has one of them, and then reports false.
+func (l *Locks) Reserve(subject *Resolution, msg *message.Message) bool {
+	keys := append(subject.keys(), groupKeys(msg)...)
+	if slices.ContainsFunc(keys, func(key int64) bool { return l.held[key] }) {
+		return false
 	}
-	l.held[key] = true
-	return append(keys, key)
+	l.add(keys)
+	return true
+}
+
+// add notes keys as held, and returns those that were not.
+func (l *Locks) add(keys []int64) (fresh []int64) {
+	if l.held == nil {
+		l.held = map[int64]bool{}
+	}
+	for _, key := range keys {
+		if !l.held[key] {
+			l.held[key], fresh = true, append(fresh, key)
+		}
+	}
+	return fresh
 }

@@ -128,7 +128,9 @@ func (a *attempt) once(ctx context.Context, tx pgx.Tx) (out step.Outcome, err er
 func (a *attempt) act(ctx context.Context, tx pgx.Tx, f *facts, d decision) (step.Outcome, error) {
 	switch {
 	case d.action == park:
-		return a.park(ctx, tx, f, d)
+		var b pgx.Batch
+		out := a.park(&b, f, d)
+		return out, pg.Send(ctx, tx, &b)
 	case d.action == enrich && a.stage < Enrich:
 		return a.proceed(f, step.Enrich), nil
 	case d.action == invoke && a.stage < Invoke:
@@ -154,21 +156,20 @@ func (a *attempt) act(ctx context.Context, tx pgx.Tx, f *facts, d decision) (ste
 			return step.Outcome{}, err
 		}
 	}
-	ending := r.ending()
-	return step.Outcome{Next: step.End, Status: ending.Status, Note: ending.Note, ObjectID: ending.ObjectID}, commit(ctx, tx, &r)
+	return r.outcome(), commit(ctx, tx, &r)
 }
 
 // proceed tells the workflow how to run the next step.
-func (a *attempt) proceed(f *facts, next step.Next) step.Outcome {
+func (in *Inbox) proceed(f *facts, next step.Next) step.Outcome {
 	out := step.Outcome{Next: next, Status: queue.Received, ObjectID: f.subject.Object.ID, Timeout: time.Duration(f.policy.Timeout)}
 	if f.subject.Teaches() {
 		out.Learns = step.Identifiers(f.subject.Unknown())
 	}
 	if f.item.Retries > 0 {
-		out.Status, out.TaskQueue = queue.Retrying, a.Config.TaskQueue
+		out.Status, out.TaskQueue = queue.Retrying, in.Config.TaskQueue
 	}
 	if f.handler.External {
-		out.TaskQueue = step.ExternalQueue(a.Config.TaskQueue, f.Type)
+		out.TaskQueue = step.ExternalQueue(in.Config.TaskQueue, f.Type)
 	}
 	return out
 }

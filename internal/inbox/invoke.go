@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -46,6 +47,9 @@ func (f *facts) delivery(tx pgx.Tx) *handler.Delivery {
 
 // invoke runs the handler, and notes in r the object that it returned.
 func (in *Inbox) invoke(ctx context.Context, tx pgx.Tx, r *result) error {
+	if in.goesInSets(r) {
+		return in.invokeSet(ctx, tx, []*result{r})
+	}
 	err := in.onBehalf(ctx, tx, r.facts, func(ctx context.Context, tx pgx.Tx) error {
 		d := r.delivery(tx)
 		id, err := r.handler.Apply(ctx, tx, d)
@@ -61,6 +65,28 @@ func (in *Inbox) invoke(ctx context.Context, tx pgx.Tx, r *result) error {
 		err = feed.Identify(ctx, tx, r.Type, r.created)
 	}
 	return err
+}
+
+// goesInSets reports whether the handler can take the message together with others. One that is
+// marked for the feed, or has a reference to complete, needs a call of its own.
+func (in *Inbox) goesInSets(r *result) bool {
+	return handler.SetOf(r.handler) != nil && len(in.Config.Feed.Targets) == 0 &&
+		!slices.ContainsFunc(r.refs, func(ref ref) bool { return ref.missing() })
+}
+
+// invokeSet is invoke for messages of one type that share no object.
+func (in *Inbox) invokeSet(ctx context.Context, tx pgx.Tx, set []*result) error {
+	return handler.GuardPinned(ctx, tx, time.Duration(set[0].policy.Timeout), func(ctx context.Context, tx pgx.Tx) error {
+		deliveries := make([]*handler.Delivery, len(set))
+		for i, r := range set {
+			deliveries[i] = r.delivery(tx)
+		}
+		ids, err := handler.SetOf(set[0].handler)(ctx, tx, deliveries)
+		for i := 0; err == nil && i < len(set); i++ {
+			err = in.takeID(set[i], ids[i])
+		}
+		return err
+	})
 }
 
 // onBehalf runs a message's handler. Its events are marked, so that the change is not sent back to where it came from.

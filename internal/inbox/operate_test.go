@@ -102,6 +102,7 @@ func TestRetentionTakesOldBodiesAndNothingElse(t *testing.T) {
 	l.Send("S/old t A:1", "S/waiting t A:2 r>x/X:1", "S/late t A:3", "S/new t A:4")
 	l.Exec(`update crosswalk.messages set accepted_at = now() - interval '100 days' where message_id <> 'new'`)
 	l.Exec(`update crosswalk.messages set finished_at = accepted_at where message_id = 'old'`)
+	l.Index()
 
 	removed, err := journal.PruneBodies(t.Context(), l.Pool, l.Config.Retention.KeepBodies())
 	require.NoError(t, err)

@@ -11,6 +11,17 @@ import (
 
 func TestConcurrentMessagesEndAsTheSequentialModelSays(t *testing.T) {
 	l := local(t)
+	holdToTheModel(t, l)
+}
+
+func TestStepsThatShareTransactionsEndAsTheSequentialModelSays(t *testing.T) {
+	l := local(t)
+	l.Runner.Shared, l.Runner.Handlers.Default = true, countedInSets()
+	holdToTheModel(t, l)
+}
+
+func holdToTheModel(t *testing.T, l *rig.Local) {
+	t.Helper()
 	n := 0
 	rapid.Check(t, func(rt *rapid.T) {
 		n++

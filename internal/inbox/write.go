@@ -15,7 +15,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/waits"
 )
 
-func (in *Inbox) park(ctx context.Context, tx pgx.Tx, f *facts, d decision) (step.Outcome, error) {
+func (in *Inbox) park(b *pgx.Batch, f *facts, d decision) step.Outcome {
 	out := step.Outcome{Next: step.Wait, Status: queue.Waiting, Note: d.waitNote(), Delay: in.Config.WaitTimer}
 	if d.hold != nil {
 		out.Awaits = []string{d.hold.Name}
@@ -27,25 +27,26 @@ func (in *Inbox) park(ctx context.Context, tx pgx.Tx, f *facts, d decision) (ste
 	}
 	out.Awaits = step.Keywords(out.Awaits)
 
-	var b pgx.Batch
-	queue.Park(&b, f.item.Fence, queue.Parking{Note: out.Note, Yields: len(d.needs) > 0 && f.RootMessageID != "", Defers: f.defers(d)})
-	waits.Set(&b, f.Number, d.hold, d.needs)
+	queue.Park(b, f.item.Fence, queue.Parking{Note: out.Note, Yields: len(d.needs) > 0 && f.RootMessageID != "", Defers: f.defers(d)})
+	waits.Set(b, f.Number, d.hold, d.needs)
 	// Only on arrival: the older snapshot sees this one in every look from then on.
 	if f.snapshots.Older != 0 && f.item.Status == queue.Received {
-		waits.Poke(&b, f.snapshots.Older)
+		waits.Poke(b, f.snapshots.Older)
 	}
-	return out, pg.Send(ctx, tx, &b)
+	return out
 }
 
-// learn enriches found objects.
+// learn enriches the found objects of messages which share no object.
 func learn(ctx context.Context, tx pgx.Tx, all ...*facts) error {
 	var b pgx.Batch
+	fences := make([]queue.Fence, len(all))
 	lessons, changes := make([]identity.Lesson, len(all)), make([]waits.Change, len(all))
 	for i, f := range all {
-		queue.Check(&b, f.item.Fence)
+		fences[i] = f.item.Fence
 		lessons[i] = identity.Lesson{Subject: &f.subject, Object: f.subject.Object, Message: f.Number}
 		changes[i] = waits.Change{Type: f.Type, ObjectID: f.subject.Object.ID}
 	}
+	queue.Check(&b, fences...)
 	identity.Record(&b, lessons)
 	identity.Learn(&b, lessons)
 	waits.Announce(&b, changes...)
@@ -67,21 +68,26 @@ func (r *result) ending() journal.Ending {
 	}
 }
 
-// commit writes all that belongs to the end of messages which share a run and no object: their
+func (r *result) outcome() step.Outcome {
+	e := r.ending()
+	return step.Outcome{Next: step.End, Status: e.Status, Note: e.Note, ObjectID: e.ObjectID}
+}
+
+// commit writes all that belongs to the end of messages which share no object: their
 // objects, identifiers and marks, their status, the removal of their items, and the wake-ups.
 func commit(ctx context.Context, tx pgx.Tx, results ...*result) error {
 	var (
 		b                 pgx.Batch
-		numbers           []int64
+		fences            []queue.Fence
 		endings           []journal.Ending
 		changes           []waits.Change
 		created, recorded []identity.Lesson
 		applied           []identity.Applied
 	)
 	for _, r := range results {
-		numbers = append(numbers, r.Number)
+		fences = append(fences, r.item.Fence)
 	}
-	queue.Remove(&b, results[0].item.HandlerID, results[0].item.RunID, numbers...)
+	queue.Remove(&b, fences...)
 
 	for _, r := range results {
 		e, change := r.ending(), waits.Change{Item: r.Number}

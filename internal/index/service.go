@@ -54,6 +54,8 @@ func New(pool *pgxpool.Pool, cfg *config.Config, log *slog.Logger) *Service {
 type entry struct {
 	ID, Message int64
 	Operation   Operation
+	// Full says that the batch was cut short by its bytes.
+	Full bool
 }
 
 // Pass applies one batch, unless the index is paused or another worker is at it. It reports whether more may be left.
@@ -86,13 +88,15 @@ func (s *Service) batch(ctx context.Context, size int, refusal error) (more bool
 		if err != nil || len(entries) == 0 {
 			return false, err
 		}
+		// A small batch has emptied the table, unless its bodies were large.
+		more := len(entries) == size || entries[0].Full
 		if refusal == nil {
-			return true, s.apply(ctx, tx, entries)
+			return more, s.apply(ctx, tx, entries)
 		}
 		if err = pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return s.apply(ctx, tx, entries) }); refused(err) {
 			err = s.fault(ctx, tx, entries[0].Message, errors.Join(errors.New("PostgreSQL refused its documents"), err))
 		}
-		return true, err
+		return more, err
 	})
 }
 
@@ -103,14 +107,14 @@ func take(ctx context.Context, tx pgx.Tx, size int) ([]entry, error) {
 		return nil, err
 	}
 	return pg.All[entry](ctx, tx, `
-		delete from crosswalk.index_sync where id = any(array(
-			select id from (
-				select id, sum(size) over (order by id rows between unbounded preceding and 1 preceding) as before
-				from (
-					select id, case when operation = 'ADD' then (`+journal.SizeOf("message")+`) end as size
-					from crosswalk.index_sync order by id limit $1) sized
-			) line where coalesce(before, 0) < $2))
-		returning id, message, operation`, size, batchBytes)
+		with line as (
+			select id, coalesce(sum(size) over (order by id rows between unbounded preceding and 1 preceding), 0) < $2 as fits
+			from (
+				select id, case when operation = 'ADD' then (`+journal.SizeOf("message")+`) end as size
+				from crosswalk.index_sync order by id limit $1) sized
+		)
+		delete from crosswalk.index_sync where id = any(array(select id from line where fits))
+		returning id, message, operation, exists (select from line where not fits)`, size, batchBytes)
 }
 
 func (s *Service) apply(ctx context.Context, tx pgx.Tx, entries []entry) error {

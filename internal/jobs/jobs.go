@@ -133,6 +133,6 @@ func (r *Runner) work(ctx context.Context, tx pgx.Tx, run lifecycle.Run, policy 
 		return item, err
 	}
 	var b pgx.Batch
-	queue.Remove(&b, run.HandlerID, run.RunID, item.ID)
+	queue.Remove(&b, run.Fence)
 	return item, pg.Send(ctx, tx, &b)
 }

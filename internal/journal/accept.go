@@ -32,7 +32,8 @@ type Receipt struct {
 }
 
 // Accept stores the messages in the given order, each with its queue item.
-func Accept(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []*message.Parsed) ([]Receipt, error) {
+// bulk, unless it is empty, is the handler id of the backfill that takes them.
+func Accept(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []*message.Parsed, bulk string) ([]Receipt, error) {
 	receipts := make([]Receipt, len(messages))
 	var sources, ids, types, operations, roots, boxes, rootBoxes, channels []string
 	var digests [][]byte
@@ -71,7 +72,7 @@ func Accept(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []*mess
 		receipts[s.Place-1] = Receipt{Number: s.Number, Result: Accepted}
 		fresh[i] = queue.NewMessage{Number: s.Number, RootBox: rootBoxes[s.Place-1], Parsed: messages[s.Place-1]}
 	}
-	if err := storeBodies(ctx, tx, fresh); err != nil || len(fresh) == len(messages) {
+	if err := storeBodies(ctx, tx, fresh, bulk); err != nil || len(fresh) == len(messages) {
 		return receipts, err
 	}
 
@@ -95,7 +96,7 @@ func Accept(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []*mess
 	return receipts, err
 }
 
-func storeBodies(ctx context.Context, tx pgx.Tx, fresh []queue.NewMessage) error {
+func storeBodies(ctx context.Context, tx pgx.Tx, fresh []queue.NewMessage, bulk string) error {
 	if len(fresh) == 0 {
 		return nil
 	}
@@ -120,7 +121,7 @@ func storeBodies(ctx context.Context, tx pgx.Tx, fresh []queue.NewMessage) error
 			b.Queue(`update crosswalk.bodies set raw = $2, charset = $3 where id = $1`, m.Number, i.Raw, i.Charset)
 		}
 	}
-	queue.AddMessages(&b, fresh)
+	queue.AddMessages(&b, fresh, bulk)
 	b.Queue(publishNew, numbers, queue.Received, "")
 	return pg.Send(ctx, tx, &b)
 }

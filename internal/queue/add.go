@@ -19,7 +19,8 @@ type NewMessage struct {
 }
 
 // AddMessages gives each message its item, and its claims on its identifiers.
-func AddMessages(b *pgx.Batch, messages []NewMessage) {
+// bulk, unless it is empty, is the handler id of the backfill that takes them.
+func AddMessages(b *pgx.Batch, messages []NewMessage, bulk string) {
 	var (
 		ids, claimants                                              []int64
 		names, types, boxes, rootBoxes, sources, groups, operations []string
@@ -38,10 +39,10 @@ func AddMessages(b *pgx.Batch, messages []NewMessage) {
 		}
 	}
 	b.Queue(`
-		insert into crosswalk.items (queue, id, external_id, type, box, root_box, source, group_id, operation, version, creates)
-		select $1::text, * from unnest($2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[],
+		insert into crosswalk.items (queue, bulk, handler_id, id, external_id, type, box, root_box, source, group_id, operation, version, creates)
+		select $1::text, $12::text <> '', nullif($12, ''), * from unnest($2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[],
 			$9::text[], $10::bigint[], $11::boolean[])`,
-		Messages, ids, names, types, boxes, rootBoxes, sources, groups, operations, versions, creates)
+		Messages, ids, names, types, boxes, rootBoxes, sources, groups, operations, versions, creates, bulk)
 	b.Queue(`
 		insert into crosswalk.claims (type, system_id, entity_id, item_id)
 		select * from unnest($1::text[], $2::text[], $3::text[], $4::bigint[])`,

@@ -72,9 +72,21 @@ func change(b *pgx.Batch, f Fence, set string, args ...any) {
 		append([]any{f.ID, f.HandlerID, f.RunID}, args...)...).Exec(expect(1))
 }
 
-// Check fails the batch unless the fence holds, and keeps it so until the transaction ends.
-func Check(b *pgx.Batch, f Fence) {
-	b.Queue(`select from crosswalk.items where `+fenced+` for no key update`, f.ID, f.HandlerID, f.RunID).Exec(expect(1))
+// Check fails the batch unless the fences hold, and keeps them so until the transaction ends.
+func Check(b *pgx.Batch, fences ...Fence) {
+	behind(b, `select from crosswalk.items where `+allFenced+` order by id for no key update`, fences)
+}
+
+// allFenced is fenced for many. Subscripts instead of a join leave the planner no way to scan the queue.
+const allFenced = `id = any($1::bigint[]) and ` + running + ` and (
+	select handler_id = ($2::text[])[n] and coalesce(run_id = ($3::text[])[n], true) from array_position($1::bigint[], id) n)`
+
+func behind(b *pgx.Batch, sql string, fences []Fence) {
+	ids, handlerIDs, runIDs := make([]int64, len(fences)), make([]string, len(fences)), make([]string, len(fences))
+	for i, f := range fences {
+		ids[i], handlerIDs[i], runIDs[i] = f.ID, f.HandlerID, f.RunID
+	}
+	b.Queue(sql, ids, handlerIDs, runIDs).Exec(expect(len(fences)))
 }
 
 // Parking says why an item waits.
@@ -124,12 +136,9 @@ func Terminate(b *pgx.Batch, f Fence, endedBy, note string) {
 		where `+fenced, f.ID, f.HandlerID, f.RunID, endedBy, text.Clip(note, longestNote)).Exec(expect(1))
 }
 
-// Remove takes finished items out of the queue. They must all belong to one run.
-func Remove(b *pgx.Batch, handlerID, runID string, ids ...int64) {
-	b.Queue(`
-		delete from crosswalk.items
-		where id = any($1::bigint[]) and handler_id = $2 and coalesce(run_id, $3) = $3 and `+running,
-		ids, handlerID, runID).Exec(expect(len(ids)))
+// Remove takes finished items out of the queue.
+func Remove(b *pgx.Batch, fences ...Fence) {
+	behind(b, `delete from crosswalk.items where `+allFenced, fences)
 }
 
 // RestorePlace takes the mark of lateness off items that a creation has passed on purpose.

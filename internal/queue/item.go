@@ -73,10 +73,12 @@ type Item struct {
 	Creates bool
 	// Late means that it lost its place in line by failing; Forced, that it applies all the same.
 	Late, Forced bool
+	// Bulk means that it is the backfill's, and has no workflow of its own.
+	Bulk bool
 }
 
 const itemColumns = `id, coalesce(handler_id, ''), coalesce(run_id, ''), queue, external_id, type, status, reason, note, retries,
-	coalesce(now() - waiting_since, '0'), creates, late, forced`
+	coalesce(now() - waiting_since, '0'), creates, late, forced, bulk`
 
 // Get returns the items that are still in the queue, in order.
 func Get(ctx context.Context, db pg.DB, ids ...int64) ([]Item, error) {
@@ -86,4 +88,9 @@ func Get(ctx context.Context, db pg.DB, ids ...int64) ([]Item, error) {
 // Unfinished returns those of the items that a workflow or an operator has yet to end.
 func Unfinished(ctx context.Context, db pg.DB, ids []int64) ([]int64, error) {
 	return pg.Column[int64](ctx, db, `select id from crosswalk.items where id = any($1::bigint[]) and active order by id`, ids)
+}
+
+// Untried returns those of the items that have yet to be parked, retried or ended.
+func Untried(ctx context.Context, db pg.DB, ids []int64) ([]int64, error) {
+	return pg.Column[int64](ctx, db, `select id from crosswalk.items where id = any($1::bigint[]) and status = 'received' order by id`, ids)
 }

@@ -16,7 +16,7 @@ func Lock(ctx context.Context, tx pgx.Tx, ids ...int64) ([]Item, error) {
 	return pg.All[Item](ctx, tx, `select `+itemColumns+` from crosswalk.items where id = any($1::bigint[]) order by id for update`, ids)
 }
 
-const unhanded = `handler_id = null, run_id = null, check_at = null, renewed = true`
+const unhanded = `handler_id = null, run_id = null, check_at = null, renewed = true, bulk = false`
 
 // Retry has the items handed out afresh. force lets one that was overtaken apply.
 func Retry(b *pgx.Batch, ids []int64, force bool) {

@@ -41,7 +41,7 @@ func Take(ctx context.Context, pool *pgxpool.Pool, pace Pace) ([]Item, error) {
 					order by queue, type limit 1) next
 			), busy as (
 				select queue, `+lane+` as lane, count(*) as n
-				from crosswalk.items where status = 'received' and handler_id is not null group by 1, 2
+				from crosswalk.items where status = 'received' and handler_id is not null and not bulk group by 1, 2
 			), room as (
 				select k.queue, k.type, `+lane+` as lane,
 					$1::integer - coalesce((select n from busy b where (b.queue, b.lane) = (k.queue, `+lane+`)), 0) as n

@@ -49,6 +49,14 @@ func (l *Local) Settle() {
 	require.NoError(l.T, l.Runner.Settle(l.T.Context()))
 }
 
+// Backfill loads the messages, runs the backfill to its end, and then whatever that has let go.
+func (l *Local) Backfill(lines ...string) {
+	l.T.Helper()
+	l.Load(lines...)
+	require.NoError(l.T, l.Runner.Backfill(l.T.Context()))
+	l.Settle()
+}
+
 // FireTimer has a message look again without a signal.
 func (l *Local) FireTimer(name string) {
 	l.T.Helper()

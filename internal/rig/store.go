@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
+	"github.com/crosswalk/crosswalk/internal/backfill"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/journal"
@@ -57,6 +58,13 @@ func (s *Store) Accept(lines ...string) {
 	for _, r := range receipts {
 		require.NoError(s.T, r.Err)
 	}
+}
+
+// Load stores messages for the backfill.
+func (s *Store) Load(lines ...string) {
+	s.T.Helper()
+	_, err := backfill.Store(s.T.Context(), s.Pool, s.Config, s.Records(lines...))
+	require.NoError(s.T, err)
 }
 
 // Entry returns where a message stands.

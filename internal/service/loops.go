@@ -5,8 +5,10 @@ import (
 	"errors"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/backfill"
 	"github.com/crosswalk/crosswalk/internal/dispatch"
 	"github.com/crosswalk/crosswalk/internal/feed"
+	"github.com/crosswalk/crosswalk/internal/index"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/operate"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -15,29 +17,17 @@ import (
 	"github.com/crosswalk/crosswalk/internal/waits"
 )
 
-// bells let a worker follow up its own work at once. What other processes commit, the loops find by polling.
-type bells struct{ start, wake, reap loop.Bell }
-
-func newBells() bells {
-	return bells{start: loop.NewBell(), wake: loop.NewBell(), reap: loop.NewBell()}
-}
-
-func (b bells) changed() {
-	b.start.Ring()
-	b.wake.Ring()
-}
-
 func (s *Service) loops() []loop.Loop {
-	d := &dispatch.Dispatcher{Pool: s.pool, Cluster: s.cluster, Log: s.Log}
+	d := &dispatch.Dispatcher{Pool: s.pool, Cluster: s.cluster, Log: s.Log, Dispatched: s.bells.dispatched}
 	watcher := dispatch.NewWatcher(d)
 	pace := queue.Pace{Allowance: s.Config.MaxInFlight, Apart: s.Handlers.External(), Queues: s.Jobs.Queues()}
 	return []loop.Loop{
 		{
-			Name: "start workflows", Every: 100 * time.Millisecond, Gap: 10 * time.Millisecond, Bell: s.bells.start,
+			Name: "start workflows", Every: 100 * time.Millisecond, Gap: 5 * time.Millisecond, Bell: s.bells.start,
 			Pass: func(ctx context.Context) (bool, error) { return false, d.StartNext(ctx, pace) },
 		},
 		{
-			Name: "wake parked messages", Every: 250 * time.Millisecond, Gap: 10 * time.Millisecond, Bell: s.bells.wake,
+			Name: "wake parked messages", Every: 250 * time.Millisecond, Gap: 5 * time.Millisecond, Bell: s.bells.wake,
 			Pass: func(ctx context.Context) (bool, error) {
 				moreWakeups, err := waits.Wake(ctx, s.pool, s.Config.SystemID)
 				if err != nil {
@@ -51,6 +41,7 @@ func (s *Service) loops() []loop.Loop {
 			Name: "number events", Every: 200 * time.Millisecond,
 			Pass: func(ctx context.Context) (bool, error) { return feed.Sequence(ctx, s.pool) },
 		},
+		{Name: "start the backfill", Every: 250 * time.Millisecond, Pass: (&dispatch.Backfiller{Dispatcher: d}).Ensure},
 		{Name: "look for rings", Every: 500 * time.Millisecond, Pass: (&dispatch.RingFinder{Dispatcher: d}).Find},
 		{
 			Name: "finish a retry, suspend or discard", Every: 2 * time.Second,
@@ -93,4 +84,18 @@ func (s *Service) consumeRabbitMQ(ctx context.Context) error {
 		s.spin(ctx, loop.Loop{Name: "consume rabbitmq." + name, Every: 5 * time.Second, Pass: in.Consume})
 	}
 	return nil
+}
+
+// indexLoop gives way to a backfill, which then ends sooner, and whose messages are indexed once instead of for each status.
+func (s *Service) indexLoop() loop.Loop {
+	service := index.New(s.pool, s.Config, s.Log)
+	var last time.Time
+	return loop.Loop{Name: "index messages", Every: 500 * time.Millisecond, Pass: func(ctx context.Context) (bool, error) {
+		running, err := backfill.Running(ctx, s.pool)
+		if err != nil || running && time.Since(last) < 5*time.Second {
+			return false, err
+		}
+		last = time.Now()
+		return service.Pass(ctx)
+	}}
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/inbox"
-	"github.com/crosswalk/crosswalk/internal/index"
 	"github.com/crosswalk/crosswalk/internal/jobs"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/metrics"
@@ -45,7 +44,7 @@ type Service struct {
 	cluster *cluster.Cluster
 	inbox   *inbox.Inbox
 	metrics *metrics.Metrics
-	bells   bells
+	bells   *bells
 	tasks   sync.WaitGroup
 
 	consumers   []*feed.Consumer
@@ -137,15 +136,18 @@ func (s *Service) work(ctx context.Context, fatal func(error)) error {
 	if err := errors.Join(s.serveHTTP(ctx), s.consumeRabbitMQ(ctx)); err != nil {
 		return err
 	}
-	s.spin(ctx, loop.Loop{Name: "index messages", Every: 250 * time.Millisecond, Pass: index.New(s.pool, s.Config, s.Log).Pass})
+	s.spin(ctx, s.indexLoop())
 	if err := loop.Until(ctx, s.Log, "reach Temporal at "+s.Config.TemporalAddress, s.prepareTemporal); err != nil {
 		return err
 	}
 
-	set := &activities.Set{Inbox: s.inbox, Jobs: s.Jobs, Cluster: s.cluster, Metrics: s.metrics, Log: s.Log, Changed: s.bells.changed, Followers: s.followers}
+	set := &activities.Set{
+		Inbox: s.inbox, Shuttle: inbox.NewShuttle(s.inbox, s.bells.busy), Jobs: s.Jobs, Followers: s.followers,
+		Cluster: s.cluster, Metrics: s.metrics, Log: s.Log, Changed: s.bells.changed,
+	}
 	options := worker.Options{
 		MaxConcurrentActivityExecutionSize:      s.Config.Concurrency,
-		MaxConcurrentLocalActivityExecutionSize: s.Config.Concurrency,
+		MaxConcurrentLocalActivityExecutionSize: s.Config.Concurrency * inbox.Seats / 2,
 		WorkerStopTimeout:                       stopTimeout,
 		OnFatalError:                            fatal,
 		DisableRegistrationAliasing:             true,

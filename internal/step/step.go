@@ -16,6 +16,7 @@ const (
 	RetentionWorkflow = "Retention"
 	PeriodicWorkflow  = "Periodic"
 	FollowWorkflow    = "Follow"
+	BackfillWorkflow  = "Backfill"
 
 	ResolveIdentifiers = "ResolveIdentifiers"
 	EnrichIdentifiers  = "EnrichIdentifiers"
@@ -26,6 +27,7 @@ const (
 	Prune              = "Prune"
 	RunPeriodic        = "RunPeriodic"
 	Follow             = "Follow"
+	ApplyBatches       = "ApplyBatches"
 
 	// WakeSignal means only "look again". Its payload is never read.
 	WakeSignal = "wake"
@@ -96,4 +98,15 @@ type Pruned struct {
 type Follower struct {
 	Name      string `json:"name"`
 	TaskQueue string `json:"task_queue"`
+}
+
+// Sweep is how far the backfill has got in its present walk over its items.
+type Sweep struct {
+	// After is the number of the last item that it has looked at.
+	After   int64 `json:"after"`
+	Applied int   `json:"applied"`
+	// Kept counts those that have to wait, and LetGo those that got a workflow of their own.
+	Kept  int  `json:"kept"`
+	LetGo int  `json:"let_go"`
+	Done  bool `json:"done,omitempty"`
 }

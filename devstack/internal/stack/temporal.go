@@ -48,6 +48,8 @@ func (s *Stack) startTemporal(ctx context.Context, o Options) error {
 			dynamicconfig.NamespaceCacheRefreshInterval.Key(): time.Second,
 			// The default of 10 listings a second is meant for a shared cluster.
 			dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 100,
+			// Reading the tasks for visibility in fewer, larger batches saves queries, and lists a workflow up to a second later.
+			dynamicconfig.VisibilityProcessorMaxPollRPS.Key(): 1,
 			// Partitions spread a queue over hosts, and there is one.
 			dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 			dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,

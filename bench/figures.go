@@ -1,0 +1,92 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"text/tabwriter"
+	"time"
+)
+
+// figure is one quantity, measured in each round.
+type figure struct {
+	Name    string    `json:"name"`
+	Unit    string    `json:"unit"`
+	Median  float64   `json:"median"`
+	Samples []float64 `json:"samples"`
+}
+
+type figures []*figure
+
+func (all figures) find(name string) *figure {
+	if i := slices.IndexFunc(all, func(f *figure) bool { return f.Name == name }); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+func (all *figures) add(name, unit string, value float64) {
+	fmt.Fprintf(os.Stderr, "%s: %.1f %s\n", name, value, unit)
+	f := all.find(name)
+	if f == nil {
+		f = &figure{Name: name, Unit: unit}
+		*all = append(*all, f)
+	}
+	f.Samples = append(f.Samples, value)
+	f.Median = median(f.Samples)
+}
+
+func (all *figures) addRate(name string, messages int, took time.Duration) {
+	all.add(name, "messages/s", float64(messages)/took.Seconds())
+}
+
+func median(samples []float64) float64 {
+	sorted := slices.Sorted(slices.Values(samples))
+	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+}
+
+var ratios = []struct{ name, of, to, target string }{
+	{"vs_ceiling", "crosswalk", "ceiling", "0.75 or more"},
+	{"vs_textbook", "crosswalk", "textbook", "2.5 or more"},
+	{"backfill_vs_river", "backfill", "river", "2 or more"},
+	{"backfill_vs_dbos", "backfill", "dbos", "5 or more"},
+	{"indexed_backfill_vs_river", "backfill, until indexed", "river", ""},
+	{"children_first", "children first", "crosswalk", "0.4 or more"},
+	{"wake_up", "parent to child", "one message", "at most 4"},
+	{"large_map", "map of 5,000,000", "map of 50,000", "0.9 or more"},
+	{"parked", "10,000 parked", "none parked", "0.9 or more"},
+	{"one_object", "2000 on one object", "200 on one object", "at most 12"},
+	{"one_parent", "2000 children of one", "200 children of one", "at most 12"},
+}
+
+func (all figures) print(asJSON bool) error {
+	found := map[string]float64{}
+	for _, r := range ratios {
+		if of, to := all.find(r.of), all.find(r.to); of != nil && to != nil {
+			found[r.name] = of.Median / to.Median
+		}
+	}
+	if asJSON {
+		out := json.NewEncoder(os.Stdout)
+		for _, f := range all {
+			if err := out.Encode(f); err != nil {
+				return err
+			}
+		}
+		return out.Encode(found)
+	}
+	// Flush reports the errors.
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(w, "CASE\tMEDIAN\tSPREAD\tUNIT")
+	for _, f := range all {
+		_, _ = fmt.Fprintf(w, "%s\t%.1f\t%.1f to %.1f\t%s\n", f.Name, f.Median, slices.Min(f.Samples), slices.Max(f.Samples), f.Unit)
+	}
+	_, _ = fmt.Fprintln(w, "\nRATIO\tOF MEDIANS\tTARGET")
+	for _, r := range ratios {
+		if ratio, ok := found[r.name]; ok {
+			_, _ = fmt.Fprintf(w, "%s\t%.2f\t%s\n", r.name, ratio, r.target)
+		}
+	}
+	return w.Flush()
+}

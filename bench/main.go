@@ -1,0 +1,75 @@
+// Command bench runs Crosswalk and its peers in turn on one PostgreSQL, and prints medians and spreads.
+// Run it in its own folder. docs/performance.md describes the cases.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crosswalk/crosswalk/internal/cli"
+)
+
+type options struct {
+	rounds, messages, bulk int
+	all, json              bool
+	only                   string
+}
+
+func main() {
+	var o options
+	root := &cobra.Command{
+		Use:     "bench",
+		Short:   "Compare Crosswalk with Temporal's ceiling, a textbook build, DBOS and River",
+		Example: "  go run . --json\n  go run . --all\n  go run . --only 'backfill|river' --rounds 1",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), o) },
+	}
+	flags := root.Flags()
+	flags.IntVar(&o.rounds, "rounds", 3, "how often each case runs")
+	flags.IntVar(&o.messages, "messages", 1000, "messages in a case with a workflow for each")
+	flags.IntVar(&o.bulk, "bulk", 20_000, "messages for backfill, River and DBOS")
+	flags.BoolVar(&o.all, "all", false, "add the cases that compare Crosswalk with itself, which take half an hour")
+	flags.StringVar(&o.only, "only", "", "only the cases whose name fits this regular expression")
+	flags.BoolVar(&o.json, "json", false, "print an object for each figure, and last one with the ratios")
+	os.Exit(cli.Main(root))
+}
+
+// trial is one case. It records its own figures.
+type trial struct {
+	name string
+	run  func(context.Context, *lab) error
+}
+
+func run(ctx context.Context, o options) error {
+	only, err := regexp.Compile(o.only)
+	if err != nil || o.rounds < 1 || min(o.messages, o.bulk) < 4 {
+		return cli.Usagef("--only takes a regular expression, --rounds 1 or more, and --messages and --bulk 4 or more")
+	}
+	round := []trial{
+		{"ceiling", ceiling}, {"crosswalk", inOrder}, {"textbook", textbook}, {"backfill", backfill}, {"river", viaRiver}, {"dbos", viaDBOS},
+	}
+	var once []trial
+	if o.all || o.only != "" {
+		round = append(round, trial{"children first", childrenFirst})
+		once = []trial{{"wake-up", wakeUp}, {"map", mapSizes}, {"hot spots", hotSpots}, {"memory", memory}, {"parked", parked}}
+	}
+	l, err := openLab(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	for _, t := range append(slices.Repeat(round, o.rounds), once...) {
+		if !only.MatchString(t.name) {
+			continue
+		}
+		if err := t.run(ctx, l); err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+	}
+	return l.figures.print(o.json)
+}

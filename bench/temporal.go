@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crosswalk/crosswalk/internal/docstore"
+	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/inbox"
+	"github.com/crosswalk/crosswalk/internal/intake"
+	"github.com/crosswalk/crosswalk/internal/lifecycle"
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/schema"
+)
+
+// paced starts n workflows with as many open at once as Crosswalk allows. Each must call done at its end,
+// which spares Temporal a client's long poll for the result.
+type paced struct {
+	slots chan struct{}
+	open  sync.WaitGroup
+	ended sync.Map
+}
+
+func (s *site) newPace() *paced { return &paced{slots: make(chan struct{}, s.config.MaxInFlight)} }
+
+func (p *paced) done(ctx workflow.Context) {
+	if _, again := p.ended.LoadOrStore(workflow.GetInfo(ctx).WorkflowExecution.ID, true); !again {
+		<-p.slots
+		p.open.Done()
+	}
+}
+
+func (p *paced) run(ctx context.Context, s *site, n int, eager bool, input func(i int) queue.Fence) error {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(8)
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		select {
+		case p.slots <- struct{}{}:
+		case <-ctx.Done():
+		}
+		p.open.Add(1)
+		g.Go(func() error {
+			_, err := s.temporal.ExecuteWorkflow(ctx,
+				client.StartWorkflowOptions{ID: s.name + "-" + strconv.Itoa(i), TaskQueue: s.name, EnableEagerStart: eager}, "Bench", input(i))
+			return err
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return err
+	}
+	p.open.Wait()
+	return nil
+}
+
+// ceiling is an empty workflow with eager start. It has no end state to check.
+func ceiling(ctx context.Context, l *lab) error {
+	return l.onSite(ctx, func(s *site) error {
+		p, w := s.newPace(), worker.New(s.temporal.Client, s.name, worker.Options{})
+		w.RegisterWorkflowWithOptions(func(ctx workflow.Context, _ queue.Fence) error { p.done(ctx); return nil }, workflow.RegisterOptions{Name: "Bench"})
+		if err := w.Start(); err != nil {
+			return err
+		}
+		defer w.Stop()
+		began := time.Now()
+		err := p.run(ctx, s, l.messages, true, func(int) queue.Fence { return queue.Fence{} })
+		l.figures.addRate("ceiling", l.messages, time.Since(began))
+		return err
+	})
+}
+
+// textbook runs Crosswalk's own three steps as ordinary activities. It sets no search attributes, and keeps no index or feed.
+func textbook(ctx context.Context, l *lab) error {
+	return l.onSite(ctx, func(s *site) error {
+		load := newLoad("", l.messages)
+		file, err := l.write(load.parents(), load.children())
+		if err := errors.Join(err, schema.Migrate(ctx, s.pool)); err != nil {
+			return err
+		}
+		in := &inbox.Inbox{Pool: s.pool, Config: s.config, Handlers: &handler.Registry{Default: docstore.Handler()}}
+		p, w := s.newPace(), worker.New(s.temporal.Client, s.name, worker.Options{MaxConcurrentActivityExecutionSize: s.config.Concurrency})
+		w.RegisterActivityWithOptions(func(ctx context.Context, f queue.Fence, stage inbox.Stage) (step.Outcome, error) {
+			return in.Step(ctx, lifecycle.Run{Fence: f}, stage)
+		}, activity.RegisterOptions{Name: "Step"})
+		w.RegisterWorkflowWithOptions(func(ctx workflow.Context, f queue.Fence) error {
+			defer p.done(ctx)
+			return threeActivities(ctx, f)
+		}, workflow.RegisterOptions{Name: "Bench"})
+		if err := w.Start(); err != nil {
+			return err
+		}
+		defer w.Stop()
+
+		began := time.Now()
+		items, err := s.accept(ctx, file)
+		if err == nil {
+			err = p.run(ctx, s, len(items), false, func(i int) queue.Fence { return items[i].Fence })
+		}
+		if l.figures.addRate("textbook", load.size(), time.Since(began)); err != nil {
+			return err
+		}
+		return load.verify(ctx, s.pool, "crosswalk")
+	})
+}
+
+func threeActivities(ctx workflow.Context, f queue.Fence) error {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Minute})
+	for stage := inbox.Resolve; stage <= inbox.Invoke; stage++ {
+		var out step.Outcome
+		if err := workflow.ExecuteActivity(ctx, "Step", f, stage).Get(ctx, &out); err != nil {
+			return err
+		}
+		if out.Next == step.Wait {
+			if err := workflow.Sleep(ctx, time.Second); err != nil {
+				return err
+			}
+			return threeActivities(ctx, f)
+		}
+	}
+	return nil
+}
+
+func (s *site) accept(ctx context.Context, file string) ([]queue.Item, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	for batch := range intake.Batches(ctx, intake.JSON(f, s.config.Rules())) {
+		if _, err := intake.Store(ctx, s.pool, s.config, batch); err != nil {
+			return nil, err
+		}
+	}
+	return queue.Take(ctx, s.pool, queue.Pace{Allowance: s.messages})
+}

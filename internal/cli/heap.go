@@ -1,0 +1,14 @@
+package cli
+
+import "os"
+
+// ballast is never touched, and so takes no memory itself.
+var ballast []byte
+
+// Headroom lets the heap grow by about so many bytes more between collections, unless GOGC is set.
+// With a small heap and many short-lived values, the collector would otherwise run all the time.
+func Headroom(bytes int) {
+	if os.Getenv("GOGC") == "" {
+		ballast = make([]byte, bytes)
+	}
+}

@@ -1,0 +1,40 @@
+package service
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/crosswalk/crosswalk/internal/inbox"
+	"github.com/crosswalk/crosswalk/internal/loop"
+)
+
+// bells let a worker follow up its own work at once. What other processes commit, the loops find by polling.
+type bells struct {
+	start, wake, reap loop.Bell
+	changes           atomic.Int64
+	busyUntil         atomic.Pointer[time.Time]
+}
+
+func newBells() *bells {
+	return &bells{start: loop.NewBell(), wake: loop.NewBell(), reap: loop.NewBell()}
+}
+
+// dispatched notes how many workflows a pass has started or signalled.
+func (b *bells) dispatched(n int) {
+	if n >= inbox.Seats/2 {
+		b.busyUntil.Store(new(time.Now().Add(500 * time.Millisecond)))
+	}
+}
+
+// busy reports whether work comes in crowds, so that it pays to wait a moment and do it in batches.
+func (b *bells) busy() bool {
+	until := b.busyUntil.Load()
+	return until != nil && time.Now().Before(*until)
+}
+
+func (b *bells) changed() {
+	if n := b.changes.Add(1); n%inbox.Seats == 0 || !b.busy() {
+		b.start.Ring()
+		b.wake.Ring()
+	}
+}
