@@ -16,6 +16,9 @@ const stint = 10 * time.Second
 
 func (s *Set) applyBatches(ctx context.Context, sweep step.Sweep) (step.Sweep, error) {
 	defer heartbeat(ctx)()
+	// This ends a wait on a connection that has gone silent. A slow batch keeps the waves that it has committed.
+	ctx, cancel := context.WithTimeout(ctx, s.Inbox.Config.LongestTimeout()+time.Minute)
+	defer cancel()
 	for ends := time.Now().Add(stint); !sweep.Done && time.Now().Before(ends); {
 		before := sweep
 		pause, err := backfill.Pass(ctx, s.Inbox, &sweep)

@@ -18,7 +18,7 @@ func (s *Set) follow(ctx context.Context, name string) error {
 	defer heartbeat(ctx)()
 	f := s.Followers[name]
 	for ends := time.Now().Add(shift); time.Now().Before(ends); {
-		more, err := f.Pass(ctx)
+		more, err := f.Once(ctx)
 		if err != nil {
 			s.Log.WarnContext(ctx, "cannot go on; trying again", "follower", name, "error", err)
 			return temporal.NewApplicationError(text.Clip(err.Error(), 2000), "feed")

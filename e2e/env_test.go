@@ -50,10 +50,17 @@ func newEnv(t *testing.T, yaml string) *env {
 
 func envOn(t *testing.T, d *process.Devstack, yaml string) *env {
 	t.Helper()
+	return envFrom(t, d, yaml, func(string) {})
+}
+
+// envFrom lets a test fill the database before it is migrated.
+func envFrom(t *testing.T, d *process.Devstack, yaml string, fill func(url string)) *env {
+	t.Helper()
 	name := fmt.Sprintf("test%d", envs.Add(1))
 	server := pgserver.Server{Options: pgserver.Options{Port: d.Postgres}}
 	require.NoError(t, server.CreateDatabase(t.Context(), name))
 
+	fill(d.DatabaseURL(name))
 	e := &env{t: t}
 	s, err := config.FromEnv()
 	require.NoError(t, err)
@@ -177,7 +184,12 @@ func (e *env) messages(lines ...string) string {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), process.Patience)
+	eventuallyWithin(t, process.Patience, what, holds)
+}
+
+func eventuallyWithin(t *testing.T, patience time.Duration, what string, holds func() bool) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	require.NoError(t, loop.Poll(ctx, 25*time.Millisecond, func() (bool, error) { return holds(), nil }), "waiting until "+what)
 }

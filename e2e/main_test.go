@@ -23,6 +23,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if os.Getenv(workerVariable) != "" {
+		log.Fatal(beAWorker())
+	}
 	rig.Seed()
 	// The tests mostly wait, so more of them fit than there are cores.
 	if err := errors.Join(flag.Set("test.parallel", "4"), run(m)); err != nil {

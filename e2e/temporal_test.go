@@ -83,8 +83,16 @@ const (
 // reset does what tctl does for FirstWorkflowTask and LastWorkflowTask. An empty runID means the current run.
 func (e *env) reset(name, runID string, to resetPoint) {
 	e.t.Helper()
+	require.NoError(e.t, e.tryReset(name, runID, to))
+}
+
+func (e *env) tryReset(name, runID string, to resetPoint) error {
 	var point int64
-	for _, event := range e.history(e.workflowID(name), runID) {
+	for it := e.temporal.GetWorkflowHistory(e.t.Context(), e.workflowID(name), runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); it.HasNext(); {
+		event, err := it.Next()
+		if err != nil {
+			return err
+		}
 		if event.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED && (point == 0 || to == lastTask) {
 			point = event.GetEventId()
 		}
@@ -93,7 +101,7 @@ func (e *env) reset(name, runID string, to resetPoint) {
 		Namespace: e.temporal.Namespace, Reason: "test", RequestId: uuid.NewString(), WorkflowTaskFinishEventId: point,
 		WorkflowExecution: &common.WorkflowExecution{WorkflowId: e.workflowID(name), RunId: runID},
 	})
-	require.NoError(e.t, err)
+	return err
 }
 
 var record = flag.Bool("record", false, "add the histories that workflows/testdata lacks")

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -50,6 +52,11 @@ func Main(root *cobra.Command) int {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		root.Version = info.Main.Version
 	}
+	// A release's programs have longer names, which help and completion must use.
+	if name := "crosswalk-" + root.Name(); filepath.Base(os.Args[0]) == name {
+		rename(root, regexp.MustCompile(`(?m)(^ +|\| |\.yaml )`+root.Name()+`\b`), name)
+		root.Use = name
+	}
 	root.SilenceErrors, root.SilenceUsage = true, true
 	// Whatever fails before a command runs is wrong use.
 	ran := false
@@ -78,6 +85,13 @@ func Main(root *cobra.Command) int {
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
 	}
 	return exit.Status
+}
+
+func rename(cmd *cobra.Command, use *regexp.Regexp, name string) {
+	cmd.Example = use.ReplaceAllString(cmd.Example, "${1}"+name)
+	for _, sub := range cmd.Commands() {
+		rename(sub, use, name)
+	}
 }
 
 func markRuns(cmd *cobra.Command, ran *bool) {

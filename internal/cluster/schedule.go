@@ -34,3 +34,12 @@ func (c *Cluster) Schedule(ctx context.Context, name string, every time.Duration
 		},
 	})
 }
+
+// HasSchedule reports whether a schedule exists.
+func (c *Cluster) HasSchedule(ctx context.Context, name string) (bool, error) {
+	_, err := c.ScheduleClient().GetHandle(ctx, step.ScheduleID(c.TaskQueue, name)).Describe(ctx)
+	if NotFound(err) {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -120,6 +120,15 @@ var builtIn = Policy{
 // Policy returns the type's policy with every field set.
 func (f *File) Policy(typ string) Policy { return f.Types[typ].or(f.Defaults).or(builtIn) }
 
+// LongestTimeout returns the most that any type's handler may take.
+func (f *File) LongestTimeout() time.Duration {
+	longest := f.Defaults.or(builtIn).Timeout
+	for _, t := range f.Types {
+		longest = max(longest, t.Timeout)
+	}
+	return time.Duration(longest)
+}
+
 // QueuePolicy is Policy for an application queue or a periodic job.
 func (f *File) QueuePolicy(name string) Policy { return f.Queues[name].or(f.Defaults).or(builtIn) }
 

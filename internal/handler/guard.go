@@ -25,7 +25,7 @@ func (f *Fault) Unwrap() error { return f.Err }
 // Guard runs users' code in tx with a time limit. It returns a *Fault if the code fails, panics or
 // runs out of time, and a plain error if the database or the worker went away under it.
 func Guard(ctx context.Context, tx pgx.Tx, limit time.Duration, fn func(context.Context, pgx.Tx) error) error {
-	return pg.Unpinned(ctx, tx, func() error { return GuardPinned(ctx, tx, limit, fn) })
+	return pg.Unpinned(ctx, tx, limit, func() error { return GuardPinned(ctx, tx, limit, fn) })
 }
 
 // AtFault reports whether users' code is to blame for a transaction's error. If that code has run,

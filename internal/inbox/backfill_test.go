@@ -20,21 +20,9 @@ import (
 	"github.com/crosswalk/crosswalk/internal/rig"
 )
 
-// countedInSets is rig.Counted on the document store's path for many messages at once.
-func countedInSets() handler.Handler {
-	store := docstore.Handler()
-	return handler.WithSet(store, func(ctx context.Context, tx pgx.Tx, all []*handler.Delivery) ([]string, error) {
-		ids, err := handler.SetOf(store)(ctx, tx, all)
-		for i := 0; err == nil && i < len(all); i++ {
-			_, err = tx.Exec(ctx, `insert into effects (name, type, object_id) values ($1, $2, $3)`, all[i].Message.Name(), all[i].Message.Type, ids[i])
-		}
-		return ids, err
-	})
-}
-
 func TestABackfillBesideLiveTrafficEndsAsTheSequentialModelSays(t *testing.T) {
 	l := local(t)
-	handlers, n := []handler.Handler{l.Runner.Handlers.Default, countedInSets()}, 0
+	handlers, n := []handler.Handler{l.Runner.Handlers.Default, rig.CountedInSets()}, 0
 	rapid.Check(t, func(rt *rapid.T) {
 		n++
 		l.Runner.Handlers.Default = handlers[rapid.IntRange(0, 1).Draw(rt, "handler")]

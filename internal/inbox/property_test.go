@@ -16,7 +16,7 @@ func TestConcurrentMessagesEndAsTheSequentialModelSays(t *testing.T) {
 
 func TestStepsThatShareTransactionsEndAsTheSequentialModelSays(t *testing.T) {
 	l := local(t)
-	l.Runner.Shared, l.Runner.Handlers.Default = true, countedInSets()
+	l.Runner.Shared, l.Runner.Handlers.Default = true, rig.CountedInSets()
 	holdToTheModel(t, l)
 }
 

@@ -63,7 +63,10 @@ func (s *Shuttle) Step(ctx context.Context, run lifecycle.Run, stage Stage) (out
 func (s *Shuttle) inSlot(ctx context.Context, fn func()) (ran bool) {
 	select {
 	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
+		// A handler that ignores its context must not keep its slot for good.
+		release := sync.OnceFunc(func() { <-s.slots })
+		defer context.AfterFunc(ctx, release)()
+		defer release()
 		fn()
 		return true
 	case <-ctx.Done():

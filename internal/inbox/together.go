@@ -31,6 +31,9 @@ func (in *Inbox) Together(ctx context.Context, stage Stage, fences []queue.Fence
 	return outcomes, nil
 }
 
+// mostShared bounds a message's identifiers in a shared transaction, since each takes one of PostgreSQL's few thousand locks.
+const mostShared = 16
+
 // admit gathers the facts of the runs that hold their items.
 func (in *Inbox) admit(ctx context.Context, tx pgx.Tx, stage Stage, fences []queue.Fence) (all []*facts, err error) {
 	var numbers []int64
@@ -39,7 +42,7 @@ func (in *Inbox) admit(ctx context.Context, tx pgx.Tx, stage Stage, fences []que
 	}
 	bodies, err := journal.Bodies(ctx, tx, stage == Invoke, numbers...)
 	bodies = slices.DeleteFunc(bodies, func(b *journal.Body) bool {
-		return b.Fault != "" || stage == Invoke && handler.SetOf(in.Handlers.For(b.Type)) == nil
+		return b.Fault != "" || len(b.ID) > mostShared || stage == Invoke && handler.SetOf(in.Handlers.For(b.Type)) == nil
 	})
 	if err != nil || len(bodies) == 0 {
 		return nil, err

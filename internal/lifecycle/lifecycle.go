@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -43,6 +44,9 @@ func Restart(ctx context.Context, tx pgx.Tx, f queue.Fence) error {
 
 // Blame counts a failed attempt. The item fails if the error is permanent or the attempts are used up.
 func Blame(ctx context.Context, pool *pgxpool.Pool, item *queue.Item, policy config.Policy, cause error) (step.Outcome, error) {
+	// A database that does not answer now is what the handler has timed out on, and that must not count.
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
 	out, err := pg.FromTx(ctx, pool, func(tx pgx.Tx) (step.Outcome, error) {
 		attempts := item.Retries + 1
 		why := queue.Failure{Reason: queue.Handler, Note: cause.Error(), Attempted: true}

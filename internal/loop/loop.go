@@ -33,6 +33,8 @@ type Loop struct {
 	// Gap is the shortest, so that under load each pass finds a batch of work.
 	Gap  time.Duration
 	Bell Bell
+	// Limit, if set, ends a pass that hangs on a connection that has gone silent.
+	Limit time.Duration
 }
 
 // Run returns when ctx ends. A pass that fails is logged and tried again, ever more slowly.
@@ -41,7 +43,7 @@ func (l Loop) Run(ctx context.Context, log *slog.Logger) {
 		InitialInterval: 250 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: 5 * time.Second,
 	}
 	for ctx.Err() == nil {
-		more, err := l.Pass(ctx)
+		more, err := l.Once(ctx)
 		switch {
 		case ctx.Err() != nil:
 		case err != nil:
@@ -55,6 +57,16 @@ func (l Loop) Run(ctx context.Context, log *slog.Logger) {
 			pause(ctx, l.Every-l.Gap, l.Bell)
 		}
 	}
+}
+
+// Once makes one pass within the limit.
+func (l Loop) Once(ctx context.Context) (more bool, err error) {
+	if l.Limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, l.Limit)
+		defer cancel()
+	}
+	return l.Pass(ctx)
 }
 
 // Until runs fn until it succeeds, and returns an error only if ctx ends first.

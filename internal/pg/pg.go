@@ -2,9 +2,11 @@
 package pg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -24,28 +26,45 @@ type DB interface {
 // UndefinedTable is the SQLSTATE of a query on a table that does not exist.
 const UndefinedTable = "42P01"
 
+// slashInPassword finds a URL whose password would be read as the database's name, which errors show.
+var slashInPassword = regexp.MustCompile(`^\w+://[^/@]*:[^/@]*/[^?]*@.*/`)
+
 // Open connects. The URL's pool_max_conns, if any, overrides size.
 func Open(ctx context.Context, url string, size int) (*pgxpool.Pool, error) {
 	cfg, err := pgxpool.ParseConfig(url)
-	if err != nil {
+	if err != nil || slashInPassword.MatchString(url) {
 		// pgx quotes the URL, and cannot always find the password in one that is malformed.
 		return nil, errors.New("CROSSWALK_DATABASE_URL is not a PostgreSQL URL such as postgres://user:password@host:5432/database")
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		cfg.MaxConns = int32(min(size, 1000)) //nolint:gosec // Bounded.
 	}
+	// Without this, a connection that has gone silent holds up whoever takes it next.
+	cfg.PingTimeout = cmp.Or(cfg.PingTimeout, 5*time.Second)
 	if cfg.ConnConfig.ConnectTimeout == 0 {
 		cfg.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
-	pool, err := pgxpool.NewWithConfig(ctx, cfg)
+	pooled, err := behindPooler(ctx, cfg.ConnConfig)
 	if err != nil {
-		return nil, err
-	}
-	if err := pool.Ping(ctx); err != nil {
-		pool.Close()
 		return nil, fmt.Errorf("cannot reach PostgreSQL (start devstack, or set CROSSWALK_DATABASE_URL): %w", err)
 	}
-	return pool, nil
+	// A transaction pooler may not keep prepared statements. The URL can say that this one does.
+	if pooled && !strings.Contains(url, "default_query_exec_mode") {
+		cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	return pgxpool.NewWithConfig(ctx, cfg)
+}
+
+// behindPooler knows one by the process id that it makes up for its clients.
+func behindPooler(ctx context.Context, cfg *pgx.ConnConfig) (bool, error) {
+	conn, err := pgx.ConnectConfig(ctx, cfg)
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	var pid uint32
+	err = conn.QueryRow(ctx, `select pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid)
+	return pid != conn.PgConn().PID(), err
 }
 
 // Code returns the SQLSTATE of err, or "" if the server did not raise it.

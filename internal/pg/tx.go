@@ -2,7 +2,10 @@ package pg
 
 import (
 	"context"
+	"math"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -13,16 +16,23 @@ import (
 // their indexes, and spare planning them again for each message.
 const (
 	pinPlans = `set local enable_seqscan = off; set local enable_bitmapscan = off; set local jit = off;
-		set local plan_cache_mode = force_generic_plan`
+		set local plan_cache_mode = force_generic_plan; `
 	unpinPlans = `set local enable_seqscan to default; set local enable_bitmapscan to default; set local jit to default;
-		set local plan_cache_mode to default`
+		set local plan_cache_mode to default; `
 )
+
+// longestSilence is how long a process that has hung, or whose machine has gone, keeps its locks.
+const longestSilence = 45 * time.Second
+
+func endAfter(silence time.Duration) string {
+	return "set local idle_in_transaction_session_timeout = " + strconv.FormatInt(min(silence.Milliseconds(), math.MaxInt32), 10)
+}
 
 // InTx runs fn in a transaction, again if PostgreSQL picks it as the victim of a deadlock.
 // Crosswalk reads after it locks, so the level is read committed whatever the database's default.
 func InTx(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error) error {
 	for tries := 1; ; tries++ {
-		err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: "begin isolation level read committed; " + pinPlans}, fn)
+		err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: "begin isolation level read committed; " + pinPlans + endAfter(longestSilence)}, fn)
 		if !contended(err) || tries == 5 {
 			return err
 		}
@@ -38,15 +48,15 @@ func FromTx[T any](ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) (T, 
 	return result, err
 }
 
-// Unpinned runs fn, inside a transaction of InTx, with the planner's usual settings.
-func Unpinned(ctx context.Context, tx pgx.Tx, fn func() error) error {
-	if _, err := tx.Exec(ctx, unpinPlans); err != nil {
+// Unpinned runs fn, inside a transaction of InTx, with the planner's usual settings. fn may be silent for as long as its limit.
+func Unpinned(ctx context.Context, tx pgx.Tx, limit time.Duration, fn func() error) error {
+	if _, err := tx.Exec(ctx, unpinPlans+endAfter(limit+longestSilence)); err != nil {
 		return err
 	}
 	if err := fn(); err != nil {
 		return err
 	}
-	_, err := tx.Exec(ctx, pinPlans)
+	_, err := tx.Exec(ctx, pinPlans+endAfter(longestSilence))
 	return err
 }
 
@@ -59,7 +69,7 @@ func contended(err error) bool {
 // a deadlock, a shutdown, a failover, or a lack of resources.
 func Passing(err error) bool {
 	code := Code(err)
-	for _, class := range []string{"08", "53", "57P", "58", "25006"} {
+	for _, class := range []string{"08", "53", "57P", "58", "25006", "25P03"} {
 		if strings.HasPrefix(code, class) {
 			return true
 		}

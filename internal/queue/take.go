@@ -125,3 +125,11 @@ func CheckNow(ctx context.Context, db pg.DB, ids []int64) error {
 	_, err := db.Exec(ctx, `update crosswalk.items set check_at = '-infinity' where id = any($1::bigint[]) and check_at is not null`, ids)
 	return err
 }
+
+// CheckAll has Temporal asked about every item that should have a run.
+func CheckAll(ctx context.Context, db pg.DB) error {
+	_, err := db.Exec(ctx, `
+		update crosswalk.items set check_at = now() + `+firstCheck+`
+		where id = any(array(select id from crosswalk.items where check_at > now() + `+firstCheck+` for no key update skip locked))`)
+	return err
+}

@@ -122,6 +122,8 @@ func receive(ctx context.Context, deliveries <-chan amqp.Delivery) (batch []amqp
 }
 
 func (in *Intake) store(ctx context.Context, batch []amqp.Delivery) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
 	records := make([][]intake.Record, len(batch))
 	for i := range batch {
 		records[i] = in.read(&batch[i])

@@ -26,11 +26,28 @@ func Counted(before func(context.Context, *handler.Delivery) error) handler.Hand
 			}
 			id, err := store.Apply(ctx, tx, d)
 			if err == nil {
-				_, err = tx.Exec(ctx, `insert into effects (name, type, object_id) values ($1, $2, $3)`, d.Message.Name(), d.Message.Type, id)
+				err = countEffect(ctx, tx, d, id)
 			}
 			return id, err
 		},
 	}
+}
+
+// CountedInSets is Counted on the document store's path for many messages at once.
+func CountedInSets() handler.Handler {
+	store := docstore.Handler()
+	return handler.WithSet(store, func(ctx context.Context, tx pgx.Tx, all []*handler.Delivery) ([]string, error) {
+		ids, err := handler.SetOf(store)(ctx, tx, all)
+		for i := 0; err == nil && i < len(all); i++ {
+			err = countEffect(ctx, tx, all[i], ids[i])
+		}
+		return ids, err
+	})
+}
+
+func countEffect(ctx context.Context, tx pgx.Tx, d *handler.Delivery, id string) error {
+	_, err := tx.Exec(ctx, `insert into effects (name, type, object_id) values ($1, $2, $3)`, d.Message.Name(), d.Message.Type, id)
+	return err
 }
 
 // Effects returns the names of the messages that Counted applied, in order.

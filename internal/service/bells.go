@@ -10,13 +10,13 @@ import (
 
 // bells let a worker follow up its own work at once. What other processes commit, the loops find by polling.
 type bells struct {
-	start, wake, reap loop.Bell
-	changes           atomic.Int64
-	busyUntil         atomic.Pointer[time.Time]
+	start, wake, reap, setUp loop.Bell
+	changes                  atomic.Int64
+	busyUntil                atomic.Pointer[time.Time]
 }
 
 func newBells() *bells {
-	return &bells{start: loop.NewBell(), wake: loop.NewBell(), reap: loop.NewBell()}
+	return &bells{start: loop.NewBell(), wake: loop.NewBell(), reap: loop.NewBell(), setUp: loop.NewBell()}
 }
 
 // dispatched notes how many workflows a pass has started or signalled.

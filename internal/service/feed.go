@@ -66,8 +66,9 @@ func (s *Service) Consume(c *feed.Consumer) error {
 		return fmt.Errorf("the consumer %q needs a name of its own, and a Handle", c.Key())
 	}
 	s.consumers = append(s.consumers, c)
-	s.followers[name] = loop.Loop{Every: cmp.Or(c.Interval, time.Second), Pass: func(ctx context.Context) (bool, error) {
-		return feed.Advance(ctx, s.pool, c, time.Duration(s.Config.QueuePolicy(c.Name).Timeout))
+	limit := time.Duration(s.Config.QueuePolicy(c.Name).Timeout)
+	s.followers[name] = loop.Loop{Every: cmp.Or(c.Interval, time.Second), Limit: limit + passLimit, Pass: func(ctx context.Context) (bool, error) {
+		return feed.Advance(ctx, s.pool, c, limit)
 	}}
 	return feed.Check(c)
 }
@@ -90,7 +91,7 @@ func (s *Service) addFollowers() error {
 	for name := range s.Config.Feed.Targets {
 		courier, err := outbound.NewCourier(s.Config, name)
 		errs = append(errs, err)
-		s.followers["target "+name] = loop.Loop{Every: consumer.Interval, Pass: func(ctx context.Context) (bool, error) {
+		s.followers["target "+name] = loop.Loop{Every: consumer.Interval, Limit: passLimit, Pass: func(ctx context.Context) (bool, error) {
 			return courier.Deliver(ctx, s.pool)
 		}}
 	}

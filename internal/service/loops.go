@@ -17,14 +17,23 @@ import (
 	"github.com/crosswalk/crosswalk/internal/waits"
 )
 
+// passLimit is far above what a pass of Crosswalk's own takes.
+const passLimit = time.Minute
+
 func (s *Service) loops() []loop.Loop {
 	d := &dispatch.Dispatcher{Pool: s.pool, Cluster: s.cluster, Log: s.Log, Dispatched: s.bells.dispatched}
 	watcher := dispatch.NewWatcher(d)
 	pace := queue.Pace{Allowance: s.Config.MaxInFlight, Apart: s.Handlers.External(), Queues: s.Jobs.Queues()}
-	return []loop.Loop{
+	loops := []loop.Loop{
 		{
 			Name: "start workflows", Every: 100 * time.Millisecond, Gap: 5 * time.Millisecond, Bell: s.bells.start,
-			Pass: func(ctx context.Context) (bool, error) { return false, d.StartNext(ctx, pace) },
+			Pass: func(ctx context.Context) (bool, error) {
+				err := d.StartNext(ctx, pace)
+				if err != nil {
+					s.bells.setUp.Ring()
+				}
+				return false, err
+			},
 		},
 		{
 			Name: "wake parked messages", Every: 250 * time.Millisecond, Gap: 5 * time.Millisecond, Bell: s.bells.wake,
@@ -48,7 +57,7 @@ func (s *Service) loops() []loop.Loop {
 			Pass: func(ctx context.Context) (bool, error) { return operate.CarryOldest(ctx, s.pool) },
 		},
 		// Repeated, since Temporal's data may be lost while the worker runs.
-		{Name: "set up Temporal's schedules", Every: time.Minute, Pass: s.schedule},
+		{Name: "set up Temporal's schedules", Every: 30 * time.Second, Gap: time.Second, Bell: s.bells.setUp, Pass: s.schedule},
 		{Name: "check on workflows", Every: time.Second, Bell: s.bells.reap, Pass: d.Reap},
 		{
 			Name: "list stopped workflows", Every: 2 * time.Second,
@@ -61,10 +70,22 @@ func (s *Service) loops() []loop.Loop {
 			},
 		},
 	}
+	for i := range loops {
+		loops[i].Limit = passLimit
+	}
+	return loops
 }
 
 func (s *Service) schedule(ctx context.Context) (more bool, err error) {
 	if err := s.prepareTemporal(ctx); err != nil {
+		return false, err
+	}
+	// A Temporal that lacks the schedule is new, or has lost its data and with it every workflow.
+	known, err := s.cluster.HasSchedule(ctx, "retention")
+	if err == nil && !known {
+		err = queue.CheckAll(ctx, s.pool)
+	}
+	if err != nil {
 		return false, err
 	}
 	err = errors.Join(s.startFollowers(ctx), s.cluster.Schedule(ctx, "retention", time.Hour, step.RetentionWorkflow))
@@ -90,7 +111,7 @@ func (s *Service) consumeRabbitMQ(ctx context.Context) error {
 func (s *Service) indexLoop() loop.Loop {
 	service := index.New(s.pool, s.Config, s.Log)
 	var last time.Time
-	return loop.Loop{Name: "index messages", Every: 500 * time.Millisecond, Pass: func(ctx context.Context) (bool, error) {
+	return loop.Loop{Name: "index messages", Every: 500 * time.Millisecond, Limit: 5 * time.Minute, Pass: func(ctx context.Context) (bool, error) {
 		running, err := backfill.Running(ctx, s.pool)
 		if err != nil || running && time.Since(last) < 5*time.Second {
 			return false, err

@@ -17,8 +17,9 @@ func (s *Service) Subscribe(name string, fn subscribe.Func) error {
 		return fmt.Errorf("the subscriber %q needs a function, and a name of its own with %s", name, config.PlainNames)
 	}
 	s.subscribers = append(s.subscribers, name)
-	s.followers["subscriber "+name] = loop.Loop{Every: 250 * time.Millisecond, Pass: func(ctx context.Context) (bool, error) {
-		return subscribe.Deliver(ctx, s.pool, name, time.Duration(s.Config.QueuePolicy(name).Timeout), fn)
+	limit := time.Duration(s.Config.QueuePolicy(name).Timeout)
+	s.followers["subscriber "+name] = loop.Loop{Every: 250 * time.Millisecond, Limit: limit + passLimit, Pass: func(ctx context.Context) (bool, error) {
+		return subscribe.Deliver(ctx, s.pool, name, limit, fn)
 	}}
 	return nil
 }

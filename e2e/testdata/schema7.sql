@@ -1,0 +1,21 @@
+-- What the first release stored for the first two messages of examples/handlers: one is done, and one waits.
+delete from crosswalk.feed;
+INSERT INTO crosswalk.messages (id, source, message_id, digest, type, operation, root_message_id, box, root_box, channel, accepted_at, status, note, retries, handler_id, object_id, finished_at) VALUES (1, 'ERP', 'erp-1042', '\xd8c5ffb6b8a0a5d0eba6ce772400fd95cde4ced547808d834bafc92b4b6b822f', 'order', 'upsert', NULL, '', '', '', '2026-12-25 19:54:51.245647+00', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO crosswalk.messages (id, source, message_id, digest, type, operation, root_message_id, box, root_box, channel, accepted_at, status, note, retries, handler_id, object_id, finished_at) VALUES (2, 'CRM', 'crm-1', '\x386e921ffe8660be32ed06082c128393e6a3443c38a9db21fd968ff6da7bb542', 'customer', 'upsert', NULL, '', '', '', '2026-12-25 19:54:51.245647+00', 'done', '', 0, '3e82259c-3ae2-40ec-b4a8-7626152cbd43', '01a2aec5-3c53-7df6-94c9-094420bc269d', '2026-12-25 19:54:51.346218+00');
+INSERT INTO crosswalk.bodies (id, envelope, data, raw, fault) VALUES (1, '{"MessageID":"erp-1042","Source":"ERP","Type":"order","Id":[{"SystemID":"ERP","EntityID":"1042"}],"Operation":"upsert","Refs":{"customer":{"Type":"customer","Id":[{"SystemID":"ERP","EntityID":"K-0017"}]}}}', '{"total":99.90}', NULL, '');
+INSERT INTO crosswalk.bodies (id, envelope, data, raw, fault) VALUES (2, '{"MessageID":"crm-1","Source":"CRM","Type":"customer","Id":[{"SystemID":"CRM","EntityID":"42"}],"Operation":"upsert"}', '{"name":"Harbour Bakery","vat":"DE123456789"}', NULL, '');
+INSERT INTO crosswalk.items (id, queue, external_id, type, box, root_box, status, reason, note, retries, suspects, created_at, updated_at, waiting_since, handler_id, run_id, check_at, renewed, source, group_id, operation, version, creates, deferred, yielded, late, forced, payload) VALUES (1, 'message', 'ERP/erp-1042', 'order', '', '', 'waiting', '', 'waits for customer ERP:K-0017 (reference customer)', 0, NULL, '2026-12-25 19:54:51.245647+00', '2026-12-25 19:54:51.349968+00', '2026-12-25 19:54:51.349968+00', '44dec858-608b-49a5-8a29-8a033a48c135', '01a2aec5-3c15-7a62-b43b-7659e893bc78', '2026-12-25 20:54:51.349968+00', false, 'ERP', 'erp-1042', 'upsert', NULL, true, false, false, false, false, NULL);
+INSERT INTO crosswalk.claims (type, system_id, entity_id, item_id) VALUES ('order', 'ERP', '1042', 1);
+INSERT INTO crosswalk.documents (type, id, data, refs, deleted, updated_at) VALUES ('customer', '01a2aec5-3c53-7df6-94c9-094420bc269d', '{"name":"Harbour Bakery","vat":"DE123456789"}', '{}', false, '2026-12-25 19:54:51.346218+00');
+INSERT INTO crosswalk.events (number, kind, object_type, object_id, group_name, flags, via, at) VALUES (1, 'created', 'customer', '01a2aec5-3c53-7df6-94c9-094420bc269d', '', '{}', NULL, '2026-12-25 19:54:51.346218+00');
+INSERT INTO crosswalk.feed (only_row, newest, pruned_to) VALUES (true, 1, 0);
+INSERT INTO crosswalk.identifiers (type, system_id, entity_id, object_id, system_name, taught_by, audit_id, created_at) VALUES ('customer', 'CRM', '42', '01a2aec5-3c53-7df6-94c9-094420bc269d', '', 2, NULL, '2026-12-25 19:54:51.346218+00');
+INSERT INTO crosswalk.marks (type, object_id, source, version, message) VALUES ('customer', '01a2aec5-3c53-7df6-94c9-094420bc269d', 'CRM', NULL, 2);
+INSERT INTO crosswalk.needs (item_id, need, kind, name, type, system_id, entity_id, vanished) VALUES (1, 0, 'reference', 'customer', 'customer', 'ERP', 'K-0017', false);
+INSERT INTO crosswalk.objects (type, object_id, deleted, merged_into, created_at) VALUES ('customer', '01a2aec5-3c53-7df6-94c9-094420bc269d', false, NULL, '2026-12-25 19:54:51.346218+00');
+SELECT pg_catalog.setval('crosswalk.audit_id_seq', 1, false);
+SELECT pg_catalog.setval('crosswalk.new_events_id_seq', 1, true);
+SELECT pg_catalog.setval('crosswalk.numbers', 2, true);
+SELECT pg_catalog.setval('crosswalk.outbox_id_seq', 1, false);
+SELECT pg_catalog.setval('crosswalk.signals_id_seq', 1, false);
+SELECT pg_catalog.setval('crosswalk.wakeups_id_seq', 2, true);

@@ -1,0 +1,28 @@
+package e2e
+
+import (
+	"context"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/rig"
+	"github.com/crosswalk/crosswalk/internal/service"
+)
+
+// workerVariable makes the test binary a worker, so that one with the tests' handlers can be killed.
+const workerVariable = "E2E_BE_A_WORKER"
+
+func beAWorker() error {
+	cfg, err := config.Load()
+	if err != nil {
+		return err
+	}
+	s, err := service.New(cfg, config.NewLogger(cfg.Settings))
+	if err != nil {
+		return err
+	}
+	s.Handlers.Default = rig.Counted(nil)
+	if err := s.Handlers.Register("order", rig.CountedInSets()); err != nil {
+		return err
+	}
+	return s.Run(context.Background())
+}
