@@ -10,8 +10,9 @@ import (
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
-	"github.com/crosswalk/crosswalk/internal/process"
 	"github.com/stretchr/testify/require"
+
+	"github.com/crosswalk/crosswalk/internal/process"
 )
 
 // broker is a RabbitMQ of one test's own, with one durable queue named "in".

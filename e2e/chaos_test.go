@@ -134,4 +134,3 @@ func (c *chaos) kinds() []fault {
 		}},
 	}
 }
-

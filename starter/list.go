@@ -10,19 +10,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/cli"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/queue"
-	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
-
-// entry is a message as list and show print it.
-type entry struct {
-	journal.Entry
-	WorkflowID string `json:"workflow_id"`
-}
-
-func (a *app) entry(e journal.Entry) entry {
-	return entry{Entry: e, WorkflowID: step.WorkflowID(a.config.TaskQueue, e.Queue, e.Number, e.Name)}
-}
 
 var filterFlags = []string{"queue", "external-id", "status", "reason", "type", "source", "root", "box", "root-box", "channel"}
 
@@ -86,14 +75,14 @@ func (a *app) list() *cobra.Command {
 
 func (a *app) printEntries(ctx context.Context, filter journal.Filter, limit int) error {
 	return printList(a, []string{"NAME", "TYPE", "STATUS", "RETRIES", "UPDATED", "NOTE"},
-		func(e entry) []string {
+		func(e journal.Traced) []string {
 			if e.Queue != queue.Messages {
 				e.Name = "#" + strconv.FormatInt(e.Number, 10) + " " + e.Name
 			}
 			return []string{e.Name, e.Type, standing(&e.Entry), strconv.Itoa(e.Retries), clock(e.UpdatedAt), text.Clip(e.Note, 160)}
 		},
-		func(emit func(entry) error) error {
-			return journal.List(ctx, a.pool, filter, limit, func(e journal.Entry) error { return emit(a.entry(e)) })
+		func(emit func(journal.Traced) error) error {
+			return journal.List(ctx, a.pool, filter, limit, func(e journal.Entry) error { return emit(e.Trace(a.config.TaskQueue)) })
 		})
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 type shown struct {
-	entry
+	journal.Traced
 	// Message is absent once retention has removed the body.
 	Message json.RawMessage `json:"message,omitempty"`
 	// Warnings is about an interchange.
@@ -40,7 +40,7 @@ func (a *app) show() *cobra.Command {
 			if raw {
 				return a.printRaw(ctx, &e)
 			}
-			s := shown{entry: a.entry(e)}
+			s := shown{Traced: e.Trace(a.config.TaskQueue)}
 			if err := a.describe(ctx, &s); err != nil {
 				return err
 			}

@@ -3,7 +3,7 @@ package cli
 import "os"
 
 // ballast is never touched, and so takes no memory itself.
-var ballast []byte
+var ballast []byte //nolint:unused // The collector counts it.
 
 // Headroom lets the heap grow by about so many bytes more between collections, unless GOGC is set.
 // With a small heap and many short-lived values, the collector would otherwise run all the time.

@@ -41,7 +41,7 @@ func (d *Definitions) FromEDIFACT(header Fields, raw []byte, charset string) (*D
 			pickSegment(p.head, p.plan.header, s)
 			return p.head.check()
 		},
-		func(p *part, row Fields) error {
+		func(p *part, _ Fields) error {
 			if p.rows, rows = p.rows+1, rows+1; rows > mostRows {
 				return errTooManyRows
 			}

@@ -17,7 +17,6 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/lookup"
 	"github.com/crosswalk/crosswalk/internal/message"
-	"github.com/crosswalk/crosswalk/internal/step"
 )
 
 //go:embed openapi.yaml
@@ -115,10 +114,7 @@ func (a *API) status(w http.ResponseWriter, r *http.Request, _ *grant) {
 	case err != nil:
 		a.unavailable(w, r, err)
 	default:
-		reply(w, http.StatusOK, "application/json", struct {
-			journal.Entry
-			WorkflowID string `json:"workflow_id"`
-		}{e, step.WorkflowID(a.Config.TaskQueue, e.Queue, e.Number, e.Name)})
+		reply(w, http.StatusOK, "application/json", e.Trace(a.Config.TaskQueue))
 	}
 }
 

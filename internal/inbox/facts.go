@@ -22,6 +22,8 @@ type facts struct {
 	policy  config.Policy
 	handler handler.Handler
 	hints
+	// unpinned says that a wave has given the planner its usual settings for all its handlers.
+	unpinned bool
 
 	subject   identity.Resolution
 	refs      []ref

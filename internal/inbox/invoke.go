@@ -76,7 +76,7 @@ func (in *Inbox) goesInSets(r *result) bool {
 
 // invokeSet is invoke for messages of one type that share no object.
 func (in *Inbox) invokeSet(ctx context.Context, tx pgx.Tx, set []*result) error {
-	return handler.GuardPinned(ctx, tx, time.Duration(set[0].policy.Timeout), func(ctx context.Context, tx pgx.Tx) error {
+	return handler.GuardOnly(ctx, tx, time.Duration(set[0].policy.Timeout), func(ctx context.Context, tx pgx.Tx) error {
 		deliveries := make([]*handler.Delivery, len(set))
 		for i, r := range set {
 			deliveries[i] = r.delivery(tx)
@@ -95,6 +95,9 @@ func (in *Inbox) onBehalf(ctx context.Context, tx pgx.Tx, f *facts, fn func(cont
 		if err := feed.Cause(ctx, tx, f.Type, message.Via(&f.Message)); err != nil {
 			return err
 		}
+	}
+	if f.unpinned {
+		return handler.GuardOnly(ctx, tx, time.Duration(f.policy.Timeout), fn)
 	}
 	return in.Guard(ctx, tx, f.Type, fn)
 }

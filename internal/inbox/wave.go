@@ -9,6 +9,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 )
 
@@ -99,28 +100,37 @@ func (w *wave) sort(all []*facts) {
 	}
 }
 
-// invokeAll runs the handlers. Those that it has no time left for stay due.
 func (w *wave) invokeAll(ctx context.Context, tx pgx.Tx) error {
-	sets, postponed, began := map[string][]*result{}, map[*result]bool{}, time.Now()
-	for i, r := range w.ended {
+	sets := map[string][]*result{}
+	var singles []*result
+	for _, r := range w.ended {
 		switch {
 		case r.decision.action != invoke:
 		case w.goesInSets(r):
 			sets[r.Type] = append(sets[r.Type], r)
-		case i > 0 && time.Since(began) > longestWave:
-			postponed[r] = true
 		default:
-			w.working = r
-			if err := w.invoke(ctx, tx, r); err != nil {
-				return err
-			}
+			singles = append(singles, r)
 		}
 	}
-	w.working, w.ended = nil, slices.DeleteFunc(w.ended, func(r *result) bool { return postponed[r] })
 	for _, set := range sets {
 		if err := w.invokeSet(ctx, tx, set); err != nil {
 			return err
 		}
 	}
+	if len(singles) == 0 {
+		return nil
+	}
+	return pg.Unpinned(ctx, tx, w.Config.LongestTimeout(), func() error { return w.invokeEach(ctx, tx, singles) })
+}
+
+// invokeEach runs handlers one by one. Those that it has no time left for stay due.
+func (w *wave) invokeEach(ctx context.Context, tx pgx.Tx, singles []*result) error {
+	for began := time.Now(); len(singles) > 0 && time.Since(began) < longestWave; singles = singles[1:] {
+		w.working, singles[0].unpinned = singles[0], true
+		if err := w.invoke(ctx, tx, w.working); err != nil {
+			return err
+		}
+	}
+	w.working, w.ended = nil, slices.DeleteFunc(w.ended, func(r *result) bool { return slices.Contains(singles, r) })
 	return nil
 }

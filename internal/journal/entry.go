@@ -14,6 +14,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/step"
 )
 
 // Entry is where a message stands.
@@ -39,10 +40,22 @@ type Entry struct {
 	UpdatedAt     time.Time         `json:"updated_at"`
 }
 
+// Traced is an entry with the id of its workflow, as commands and the API show it.
+type Traced struct {
+	Entry
+	WorkflowID string `json:"workflow_id"`
+}
+
+// Trace adds the workflow id that the entry has on a task queue.
+func (e Entry) Trace(taskQueue string) Traced {
+	return Traced{Entry: e, WorkflowID: step.WorkflowID(taskQueue, e.Queue, e.Number, e.Name)}
+}
+
 const (
 	queued = `
 		select i.id, i.queue, i.external_id as name, coalesce(m.source, '') as source, coalesce(m.message_id, '') as message_id,
-			i.type, coalesce(m.operation, '') as operation, i.status, i.reason, i.note, i.retries, '' as object_id,
+			i.type, coalesce(m.operation, '') as operation, i.status, i.reason,
+			case when i.bulk then 'waits for its batch of the backfill' else i.note end as note, i.retries, '' as object_id,
 			coalesce(i.handler_id, '') as handler_id, coalesce(m.root_message_id, '') as root_message_id, i.box, i.root_box,
 			coalesce(m.channel, '') as channel, i.created_at as accepted_at, i.updated_at
 		from crosswalk.items i left join crosswalk.messages m using (id)`

@@ -109,7 +109,7 @@ var yearOrMonth = regexp.MustCompile(`^\d{4}(-\d\d)?$`)
 
 // bound adds one end, unless that is left open. A day, a month or a year includes all its moments.
 func (t *Term) bound(kind config.Kind, op, value string) error {
-	ok := true
+	var ok bool
 	switch {
 	case value == "":
 		return nil

@@ -33,8 +33,11 @@ func (b *bells) busy() bool {
 }
 
 func (b *bells) changed() {
-	if n := b.changes.Add(1); n%inbox.Seats == 0 || !b.busy() {
+	n, busy := b.changes.Add(1), b.busy()
+	if !busy || n%inbox.Seats == 0 {
 		b.start.Ring()
+	}
+	if !busy || n%(4*inbox.Seats) == 0 {
 		b.wake.Ring()
 	}
 }
