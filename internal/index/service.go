@@ -52,24 +52,21 @@ func New(pool *pgxpool.Pool, cfg *config.Config, log *slog.Logger) *Service {
 
 // entry is a row of the sync table.
 type entry struct {
-	ID, Message int64
-	Operation   Operation
+	Message   int64
+	Operation Operation
 	// Full says that the batch was cut short by its bytes.
 	Full bool
 }
 
 // Pass applies one batch, unless the index is paused or another worker is at it. It reports whether more may be left.
 func (s *Service) Pass(ctx context.Context) (more bool, err error) {
-	more, err = s.batch(ctx, batchEntries, nil)
+	more, err = s.batch(ctx, batchEntries, s.apply)
 	if !refused(err) {
 		return more, err
 	}
 	// One message must not hold up the others, so the batch is taken again an entry at a time.
 	for range batchEntries {
-		if more, err = s.batch(ctx, 1, nil); refused(err) {
-			more, err = s.batch(ctx, 1, err)
-		}
-		if err != nil || !more {
+		if more, err = s.batch(ctx, 1, s.applyOrFault); err != nil || !more {
 			break
 		}
 	}
@@ -81,23 +78,25 @@ func refused(err error) bool {
 	return slices.ContainsFunc([]string{"22", "23", "54"}, func(class string) bool { return strings.HasPrefix(pg.Code(err), class) })
 }
 
-// batch applies entries and removes them, in one transaction. Given a refusal, it records that if the entry is refused again.
-func (s *Service) batch(ctx context.Context, size int, refusal error) (more bool, err error) {
+// batch applies entries and removes them, in one transaction.
+func (s *Service) batch(ctx context.Context, size int, apply func(context.Context, pgx.Tx, []entry) error) (more bool, err error) {
 	return pg.FromTx(ctx, s.pool, func(tx pgx.Tx) (bool, error) {
 		entries, err := take(ctx, tx, size)
 		if err != nil || len(entries) == 0 {
 			return false, err
 		}
 		// A small batch has emptied the table, unless its bodies were large.
-		more := len(entries) == size || entries[0].Full
-		if refusal == nil {
-			return more, s.apply(ctx, tx, entries)
-		}
-		if err = pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return s.apply(ctx, tx, entries) }); refused(err) {
-			err = s.fault(ctx, tx, entries[0].Message, errors.Join(errors.New("PostgreSQL refused its documents"), err))
-		}
-		return more, err
+		return len(entries) == size || entries[0].Full, apply(ctx, tx, entries)
 	})
+}
+
+// applyOrFault is apply for a single entry. If PostgreSQL refuses it, that is recorded on its message.
+func (s *Service) applyOrFault(ctx context.Context, tx pgx.Tx, entries []entry) error {
+	err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return s.apply(ctx, tx, entries) })
+	if refused(err) {
+		return s.fault(ctx, tx, entries[0].Message, errors.Join(errors.New("PostgreSQL refused its documents"), err))
+	}
+	return err
 }
 
 func take(ctx context.Context, tx pgx.Tx, size int) ([]entry, error) {
@@ -114,7 +113,7 @@ func take(ctx context.Context, tx pgx.Tx, size int) ([]entry, error) {
 				from crosswalk.index_sync order by id limit $1) sized
 		)
 		delete from crosswalk.index_sync where id = any(array(select id from line where fits))
-		returning id, message, operation, exists (select from line where not fits)`, size, batchBytes)
+		returning message, operation, exists (select from line where not fits)`, size, batchBytes)
 }
 
 func (s *Service) apply(ctx context.Context, tx pgx.Tx, entries []entry) error {

@@ -19,14 +19,11 @@ const (
 	Overdue State = "overdue"
 )
 
-// ErrNoWorklist means that the configuration has none of the name.
-var ErrNoWorklist = errors.New("no such work list under index.worklists")
-
 // Worklist returns the search behind a work list, which puts the oldest first.
 func Worklist(cfg *config.Index, defs *document.Definitions, name string) (q Query, err error) {
 	w, ok := cfg.Worklists[name]
 	if !ok {
-		return q, fmt.Errorf("%w: %q", ErrNoWorklist, name)
+		return q, fmt.Errorf("no such work list under index.worklists: %q", name)
 	}
 	written := make([]string, len(w.Search))
 	for i, t := range w.Search {
