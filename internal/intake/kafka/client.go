@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,6 +78,7 @@ type topics struct {
 	// ids has those that can be read, and problem says why the others cannot.
 	ids     map[string]topicID
 	problem error
+	cluster string
 }
 
 func (in *Intake) findTopics(ctx context.Context, client *kgo.Client) (topics, error) {
@@ -91,7 +93,7 @@ func (in *Intake) findTopics(ctx context.Context, client *kgo.Client) (topics, e
 	if err != nil {
 		return topics{}, fmt.Errorf("connect to Kafka (start it, or mend brokers, tls or sasl): %w", err)
 	}
-	found := topics{ids: map[string]topicID{}}
+	found := topics{ids: map[string]topicID{}, cluster: *cmp.Or(response.ClusterID, new(""))}
 	for _, t := range response.Topics {
 		if t.Topic == nil {
 			continue
@@ -116,4 +118,22 @@ func topicProblem(t kmsg.MetadataResponseTopic) error {
 		return errors.New("may not be read by this user")
 	}
 	return nil
+}
+
+// logEnd returns the offset that a partition's next record will get.
+func logEnd(ctx context.Context, client *kgo.Client, at partition) (int64, error) {
+	latest := kmsg.NewListOffsetsRequestTopicPartition()
+	latest.Partition, latest.Timestamp = at.number, -1
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: at.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{latest}}}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return 0, err
+	}
+	for _, t := range response.Topics {
+		for _, p := range t.Partitions {
+			return p.Offset, kerr.ErrorForCode(p.ErrorCode)
+		}
+	}
+	return 0, kerr.UnknownTopicOrPartition
 }

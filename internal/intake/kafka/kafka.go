@@ -87,7 +87,7 @@ func (in *Intake) Consume(ctx context.Context) (more bool, err error) {
 	defer tasks.Wait()
 	defer stop(nil)
 	tasks.Go(func() { stop(in.watch(ctx, probe, found)) })
-	err = in.consume(ctx, &offsets{ids: found.ids, next: map[partition]int64{}})
+	err = in.consume(ctx, in.newOffsets(found))
 	if errors.Is(err, errTopicsChanged) {
 		return true, nil
 	}
@@ -143,11 +143,7 @@ func (in *Intake) join(ctx context.Context, o *offsets) (client *kgo.Client, lea
 		// The markers of transactions have offsets too. Left uncommitted, they would look like records that were lost.
 		kgo.KeepControlRecords(),
 		kgo.BlockRebalanceOnPoll(), kgo.AutoCommitMarks(), kgo.AutoCommitInterval(time.Second),
-		kgo.AutoCommitCallback(func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, r *kmsg.OffsetCommitResponse, err error) {
-			if err := commitProblem(r, err); err != nil && !errors.Is(err, context.Canceled) {
-				in.Log.WarnContext(ctx, "cannot commit the offsets of kafka."+in.name, "error", err)
-			}
-		}),
+		kgo.AutoCommitCallback(in.reportCommit(ctx)),
 		kgo.FetchMaxWait(time.Second), kgo.FetchMaxBytes(fetchBytes), kgo.MaxDecompressBatchBytes(in.mostUnpacked()),
 	})...)
 	if err != nil {
@@ -162,6 +158,14 @@ func (in *Intake) join(ctx context.Context, o *offsets) (client *kgo.Client, lea
 }
 
 func (in *Intake) mostUnpacked() int { return max(leastUnpacked, in.config.MaxRequestBytes) }
+
+func (in *Intake) reportCommit(ctx context.Context) func(*kgo.Client, *kmsg.OffsetCommitRequest, *kmsg.OffsetCommitResponse, error) {
+	return func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, r *kmsg.OffsetCommitResponse, err error) {
+		if err := commitProblem(r, err); err != nil && !errors.Is(err, context.Canceled) {
+			in.Log.WarnContext(ctx, "cannot commit the offsets of kafka."+in.name, "error", err)
+		}
+	}
+}
 
 func commitProblem(response *kmsg.OffsetCommitResponse, err error) error {
 	if err != nil {

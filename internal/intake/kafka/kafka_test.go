@@ -163,10 +163,15 @@ func (s *site) committed() (offset int64, label *string) {
 // commit sets that offset, as an operator would.
 func (s *site) commit(offset int64, label *string) {
 	s.t.Helper()
+	s.commitIn(-1, offset, label)
+}
+
+func (s *site) commitIn(epoch int32, offset int64, label *string) {
+	s.t.Helper()
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Group, request.Topics = "g", []kmsg.OffsetCommitRequestTopic{{
 		Topic: "in", TopicID: s.cluster.TopicInfo("in").TopicID,
-		Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Offset: offset, LeaderEpoch: -1, Metadata: label}},
+		Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Offset: offset, LeaderEpoch: epoch, Metadata: label}},
 	}}
 	response, err := request.RequestWith(s.t.Context(), s.client())
 	require.NoError(s.t, err)
@@ -220,6 +225,60 @@ func TestATopicThatIsMadeAgainIsReadFromItsStart(t *testing.T) {
 	s.worker()
 	s.counted(intake.Counts{Accepted: 7})
 	require.Equal(t, "1 2 1 3 4 5 6", s.stored())
+}
+
+func TestAMirrorGoesOnWhereTheOriginalWasLeft(t *testing.T) {
+	for name, c := range map[string]struct {
+		cluster  string
+		mirrored []int
+		offset   int64
+		relabel  func(string) string
+		says     string
+	}{
+		"the offset is translated short": {"kfake", []int{2, 3, 4, 5}, 1, strings.Clone, "this is a copy"},
+		"the last record was not copied": {"mirror", []int{1, 2, 3, 5}, 3, strings.Clone, "taken as translated"},
+		"the label has only the topic's id": {"kfake", []int{1, 2, 3, 4, 5}, 4, func(l string) string { return l[:len("crosswalk:")+32] },
+			"taken as translated"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, "mapping: m")
+			s.produce(numbered(1, 2, 3, 4)...)
+			stop := s.worker()
+			s.counted(intake.Counts{Accepted: 4})
+			stop()
+			_, label := s.committed()
+
+			mirror, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, "in"), kfake.ClusterID(c.cluster))
+			require.NoError(t, err)
+			t.Cleanup(mirror.Close)
+			s.cluster = mirror
+			s.configure("mapping: m")
+			s.produce(numbered(c.mirrored...)...)
+			s.commit(c.offset, new(c.relabel(*label)))
+			s.worker()
+			s.counted(intake.Counts{Accepted: 5})
+			require.Equal(t, "1 2 3 4 5", s.stored())
+			s.logged(c.says)
+		})
+	}
+}
+
+func TestTheOffsetGoesBackWithALogThatHasLostItsEnd(t *testing.T) {
+	for _, epoch := range []int32{0, -1} {
+		t.Run(fmt.Sprint("committed in epoch ", epoch), func(t *testing.T) {
+			s := newSite(t, "mapping: m")
+			s.produce(numbered(1, 2)...)
+			s.cluster.ShufflePartitionLeaders()
+			s.produce(numbered(3)...)
+			// The group had read ten records of a leader whose successor has only two of them.
+			s.commitIn(epoch, 10, nil)
+			stop := s.worker()
+			s.until("the last record is stored", func() bool { return strings.HasSuffix(s.stored(), "3") })
+			stop()
+			offset, _ := s.committed()
+			require.EqualValues(t, 3, offset)
+		})
+	}
 }
 
 func TestEachPartitionKeepsItsOrderWhileWorkersComeAndGo(t *testing.T) {

@@ -2,8 +2,9 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -15,34 +16,75 @@ type partition struct {
 	number int32
 }
 
-// offsets guards the group's offsets against a topic that was made again, and against records that were removed unread.
+// fromStart stands for the offset of a partition that is read from its start.
+const fromStart = -1
+
+// offsets guards the group's offsets against another topic of the same name, and against a log that has lost records.
 type offsets struct {
-	ids map[string]topicID
+	topics
+	// resume decides about an offset that has another topic's label.
+	resume func(ctx context.Context, o *offsets, at partition, offset int64, l label) (int64, error)
 
 	mu sync.Mutex
 	// next has the offset that each partition should go on with. It lacks those that are read from their start.
 	next map[partition]int64
+	// foreign has the labels that adjust has yet to look into.
+	foreign map[partition]label
+	// read has the last record of each fetch that has not been committed yet, and of the last that has.
+	read map[partition][]mark
 }
 
-const labelPrefix = "crosswalk:"
+type mark struct {
+	offset      int64
+	fingerprint string
+}
 
-func (o *offsets) label(topic string) string { return fmt.Sprintf("%s%x", labelPrefix, o.ids[topic]) }
+func (in *Intake) newOffsets(found topics) *offsets {
+	return &offsets{
+		topics: found, resume: in.resume, next: map[partition]int64{}, foreign: map[partition]label{}, read: map[partition][]mark{},
+	}
+}
 
-// labelCommit notes which topic each offset is of. Before Kafka 4.2, a late commit for a topic that was deleted
-// lands on its successor, whose first records would then be skipped.
+func (o *offsets) id(topic string) string { return fmt.Sprintf("%x", o.ids[topic]) }
+
+// stored notes the last record of each partition among those that may now be committed.
+func (o *offsets) stored(records []*kgo.Record) {
+	last := map[partition]*kgo.Record{}
+	for _, r := range records {
+		if !r.Attrs.IsControl() {
+			last[partition{r.Topic, r.Partition}] = r
+		}
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for at, r := range last {
+		earlier := slices.DeleteFunc(o.read[at], func(m mark) bool { return m.offset >= r.Offset })
+		o.read[at] = append(earlier, mark{r.Offset, fingerprint(r)})
+	}
+}
+
 func (o *offsets) labelCommit(request *kmsg.OffsetCommitRequest) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	for _, t := range request.Topics {
 		if o.ids[t.Topic] == (topicID{}) {
 			continue
 		}
-		for i := range t.Partitions {
-			t.Partitions[i].Metadata = new(o.label(t.Topic))
+		for i, p := range t.Partitions {
+			at, l := partition{t.Topic, p.Partition}, label{topicID: o.id(t.Topic), cluster: o.cluster}
+			for j, m := range slices.Backward(o.read[at]) {
+				if m.offset < p.Offset {
+					l.last, o.read[at] = m.fingerprint, o.read[at][j:]
+					break
+				}
+			}
+			t.Partitions[i].Metadata = new(l.String())
 		}
 	}
 	return nil
 }
 
-// fetched notes the group's offsets for partitions that have been assigned. One without a label is an operator's.
+// fetched notes the group's offsets for partitions that have been assigned.
 func (o *offsets) fetched(_ context.Context, _ *kgo.Client, response *kmsg.OffsetFetchResponse) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -52,17 +94,17 @@ func (o *offsets) fetched(_ context.Context, _ *kgo.Client, response *kmsg.Offse
 			for _, p := range t.Partitions {
 				at := partition{topic, p.Partition}
 				o.next[at] = p.Offset
-				if p.Offset < 0 || p.Metadata != nil && o.isOutdated(topic, *p.Metadata) {
+				delete(o.read, at)
+				delete(o.foreign, at)
+				if l, ours := parseLabel(p.Metadata); p.Offset < 0 {
 					delete(o.next, at)
+				} else if ours && l.topicID != o.id(topic) {
+					o.foreign[at] = l
 				}
 			}
 		}
 	}
 	return nil
-}
-
-func (o *offsets) isOutdated(topic, label string) bool {
-	return strings.HasPrefix(label, labelPrefix) && label != o.label(topic)
 }
 
 // name finds a topic's name, which newer brokers leave out.
@@ -75,20 +117,56 @@ func (o *offsets) name(t kmsg.OffsetFetchResponseGroupTopic) string {
 	return t.Topic
 }
 
-// adjust has each partition without an offset of its own read from its start.
+// adjust says where each partition without an offset of this topic's is read from.
 func (o *offsets) adjust(
-	_ context.Context, assigned map[string]map[int32]kgo.Offset,
+	ctx context.Context, assigned map[string]map[int32]kgo.Offset,
 ) (map[string]map[int32]kgo.Offset, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
 	for topic, partitions := range assigned {
 		for number := range partitions {
-			if _, known := o.next[partition{topic, number}]; !known {
+			at := partition{topic, number}
+			o.mu.Lock()
+			offset, known := o.next[at]
+			l, foreign := o.foreign[at]
+			o.mu.Unlock()
+			if foreign {
+				var err error
+				if offset, err = o.resume(ctx, o, at, offset, l); err != nil {
+					return nil, err
+				}
+				o.goOn(at, offset)
+				partitions[number] = kgo.NewOffset().At(offset)
+			}
+			if !known || offset == fromStart {
 				partitions[number] = kgo.NewOffset().AtStart()
 			}
 		}
 	}
 	return assigned, nil
+}
+
+func (o *offsets) goOn(at partition, offset int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.foreign, at)
+	if o.next[at] = offset; offset == fromStart {
+		delete(o.next, at)
+	}
+}
+
+// wentBack returns where the client stands after a fetch, if it has gone back because the log has lost its end.
+func (o *offsets) wentBack(topic string, p kgo.FetchPartition) (_ kgo.EpochOffset, back bool) {
+	at := partition{topic, p.Partition}
+	if loss, ok := errors.AsType[*kgo.ErrDataLoss](p.Err); ok {
+		o.goOn(at, loss.ResetTo)
+		return kgo.EpochOffset{Epoch: loss.ResetToEpoch, Offset: loss.ResetTo}, true
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(p.Records) == 0 || p.Records[0].Offset >= o.next[at] {
+		return kgo.EpochOffset{}, false
+	}
+	last := p.Records[len(p.Records)-1]
+	return kgo.EpochOffset{Epoch: last.LeaderEpoch, Offset: last.Offset + 1}, true
 }
 
 // advance moves past the records of a fetch. It returns an error if the log had lost others before them.

@@ -40,13 +40,14 @@ func (in *Intake) store(ctx context.Context, client *kgo.Client, o *offsets, fet
 			}
 		}
 	}
-	return in.flush(ctx, client, b)
+	return in.flush(ctx, client, o, b)
 }
 
 func (in *Intake) addPartition(
 	ctx context.Context, client *kgo.Client, o *offsets, b *batch, topic string, p kgo.FetchPartition,
 ) error {
 	id := o.ids[topic]
+	position, back := o.wentBack(topic, p)
 	if lost := o.advance(topic, p); lost != nil {
 		b.add(intake.Lost(in.way(), fmt.Sprintf("%x", id), lost))
 	}
@@ -62,9 +63,12 @@ func (in *Intake) addPartition(
 		if b.size < batchBytes {
 			continue
 		}
-		if err := in.flush(ctx, client, b); err != nil {
+		if err := in.flush(ctx, client, o, b); err != nil {
 			return err
 		}
+	}
+	if back {
+		return in.moveBack(ctx, client, o, b, map[string]map[int32]kgo.EpochOffset{topic: {p.Partition: position}})
 	}
 	large, ok := errors.AsType[*kgo.ErrDecompressTooLarge](p.Err)
 	if !ok {
@@ -74,7 +78,7 @@ func (in *Intake) addPartition(
 		"the offsets %d to %d in partition %d of the topic %s unpack to more than the limit of %d bytes "+
 			"(CROSSWALK_MAX_REQUEST_BYTES); have them sent again in smaller batches",
 		large.Offset, large.NextOffset-1, p.Partition, topic, in.mostUnpacked())))
-	if err := in.flush(ctx, client, b); err != nil {
+	if err := in.flush(ctx, client, o, b); err != nil {
 		return err
 	}
 	past := map[string]map[int32]kgo.EpochOffset{topic: {p.Partition: {Epoch: large.Epoch, Offset: large.NextOffset}}}
@@ -83,8 +87,19 @@ func (in *Intake) addPartition(
 	return nil
 }
 
+// moveBack commits an earlier offset. Marks only move forward, so the group's offset would stay ahead of the log, and
+// the next worker would skip what has been written up to there.
+func (in *Intake) moveBack(ctx context.Context, client *kgo.Client, o *offsets, b *batch, to map[string]map[int32]kgo.EpochOffset) error {
+	if err := in.flush(ctx, client, o, b); err != nil {
+		return err
+	}
+	client.SetOffsets(to)
+	client.CommitOffsetsSync(kgo.PreCommitFnContext(ctx, o.labelCommit), to, in.reportCommit(ctx))
+	return nil
+}
+
 // flush stores and empties a batch, and only then lets its offsets be committed.
-func (in *Intake) flush(ctx context.Context, client *kgo.Client, b *batch) error {
+func (in *Intake) flush(ctx context.Context, client *kgo.Client, o *offsets, b *batch) error {
 	var outcomes []intake.Outcome
 	if len(b.received) > 0 {
 		err := loop.Until(ctx, in.Log, "store the records of kafka."+in.name, func(ctx context.Context) (err error) {
@@ -95,6 +110,7 @@ func (in *Intake) flush(ctx context.Context, client *kgo.Client, b *batch) error
 			return err
 		}
 	}
+	o.stored(b.through)
 	client.MarkCommitRecords(b.through...)
 	counts := intake.Account(ctx, in.Log, outcomes)
 	counts.Empty += b.skipped
