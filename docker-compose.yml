@@ -90,7 +90,8 @@ services:
       CROSSWALK_TEMPORAL_UI: http://127.0.0.1:8233
     depends_on:
       postgres: {condition: service_healthy}
-      temporal-namespace: {condition: service_started}
+      # `up --wait` takes a service that ends for a failure, unless another waits for it to end.
+      temporal-namespace: {condition: service_completed_successfully}
 
 configs:
   databases:
