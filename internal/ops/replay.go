@@ -57,6 +57,8 @@ type Replayed struct {
 	Dropped  int `json:"dropped"`
 	// Overtaken counts those among them that will not be applied.
 	Overtaken int `json:"overtaken"`
+	// Left counts the messages that would differ, and stay discarded or suspended.
+	Left int `json:"left"`
 	// Reports lists the first records that were refused, or have a message that is overtaken or dropped.
 	Reports []ReplayedRecord `json:"reports,omitempty"`
 	AuditID int64            `json:"audit_id,omitempty"`
@@ -86,6 +88,9 @@ func (o *Ops) Replay(ctx context.Context, req ReplayRequest) (*Replayed, error) 
 	}
 	if result.Records == 0 {
 		req.Warn.printf("No kept record is selected. Only mapped records are kept, and only as long as their messages' bodies.")
+	}
+	if result.Left > 0 {
+		req.Warn.printf("Messages that were left as they are, since a person has discarded or suspended them: %d.", result.Left)
 	}
 	if req.Backfill && !req.DryRun {
 		return result, backfill.Seal(ctx, o.Pool)
@@ -185,6 +190,7 @@ func (o *Ops) recordsNamed(ctx context.Context, name, mapping string, seen Seen)
 
 func (s *Replayed) add(req *ReplayRequest, r *ReplayedRecord) error {
 	s.Records++
+	s.Left += len(r.Left)
 	report := ReplayedRecord{Record: r.Record, Mapping: r.Mapping, Error: r.Error}
 	switch {
 	case r.Error != "":
@@ -203,7 +209,7 @@ func (s *Replayed) add(req *ReplayRequest, r *ReplayedRecord) error {
 		if c.Overtaken != "" {
 			s.Overtaken++
 		}
-		if c.Number != 0 && !req.DryRun {
+		if c.Number != 0 && c.Note == "" && !req.DryRun {
 			s.Sent.numbers.add(c.Number)
 		}
 		if c.Overtaken != "" || c.Action == replay.Drop {

@@ -171,9 +171,29 @@ func TestAMendedMessageTakesThePlaceOfAnUnfinishedOne(t *testing.T) {
 	result := s.replay(ops.ReplayRequest{Through: "mended", Filter: ops.Filter{Statuses: []string{"failed", "waiting"}}})
 	require.Equal(t, []int{2, 2}, []int{result.Records, result.Replaced})
 	s.Is(status.Done, "S/fails", "S/waits")
-	require.Equal(t, 1, s.replay(ops.ReplayRequest{Mapping: "m", Through: "mended"}).Followed)
-	require.Equal(t, []string{"1", "2", "3"}, s.Texts(`select total::text from orders order by 1`))
+	require.Equal(t, 1, s.replay(ops.ReplayRequest{Mapping: "m", Through: "mended"}).Left)
+	require.Equal(t, []string{"1", "2"}, s.Texts(`select total::text from orders order by 1`))
 	require.Equal(t, 3, s.replay(ops.ReplayRequest{Mapping: "mended"}).Unchanged)
+}
+
+func TestAReplayAppliesNothingThatAPersonHasStopped(t *testing.T) {
+	const order = `{Type: "order", Id: {S: .%s}, Data: {total: .%s}}`
+	s := newShop(t, fmt.Sprintf(order, "id", "text"))
+	s.send(`{"event":"discarded","id":"1","no":"11","text":"x","total":1}`, `{"event":"suspended","id":"2","no":"12","text":"x","total":2}`)
+	s.hook(`{"event":"unreadable","no":"13","total":3}`)
+	suspended := s.Texts(`select external_id from crosswalk.items where external_id like 'S/suspended%'`)[0]
+	s.Operate(operate.Request{Action: operate.Suspend}, suspended)
+	s.Operate(operate.Request{Action: operate.Discard}, s.Texts(`select external_id from crosswalk.items where status = 'failed'`)...)
+
+	s.use(fmt.Sprintf(order, "no", "total"))
+	require.Equal(t, 2, s.replay(ops.ReplayRequest{}).Left)
+	s.use(fmt.Sprintf(order, "id", "total"))
+	require.Equal(t, 1, s.replay(ops.ReplayRequest{}).Replaced)
+	require.Zero(t, s.Count("orders"))
+	s.Is(status.Suspended, suspended)
+	s.Operate(operate.Request{Action: operate.Retry}, suspended)
+	s.Settle()
+	require.Equal(t, []string{"2"}, s.Texts(`select total::text from orders`))
 }
 
 func TestAReplayReportsWhatARecordNoLongerYields(t *testing.T) {

@@ -21,6 +21,11 @@ func (r *Replay) delivery(ctx context.Context, k journal.Kept) error {
 	if err != nil || len(entries) == 0 {
 		return err
 	}
+	if s := entries[0].Status; s == status.Discarded || s == status.Suspended {
+		return r.transact(ctx, func(pgx.Tx) ([]*task, error) {
+			return []*task{{result: Result{ID: k.ID, Record: entries[0].Name, Mapping: k.Mapping, Left: []string{entries[0].Name}}}}, nil
+		})
+	}
 	records, err := r.reread(ctx, &k)
 	if err != nil {
 		return err

@@ -154,7 +154,18 @@ func (r *Replay) store(
 		}
 	}
 	t.Messages = nil
+	// If today's mapping gives a stopped message another type or other ids, it looks like a new one.
+	disguised := slices.ContainsFunc(pairs, func(p pair) bool { return p.today == nil && stopped(p.old.Status, p.old.item) }) &&
+		slices.ContainsFunc(pairs, func(p pair) bool { return p.old == nil })
 	for _, p := range pairs {
+		switch {
+		case p.old == nil && disguised:
+			continue
+		case p.old == nil || p.today != nil && p.same():
+		case p.today == nil && disguised && stopped(p.old.Status, p.old.item), p.today != nil && p.old.Status == status.Discarded:
+			m.Messages, t.result.Left = append(m.Messages, p.old.Number), append(t.result.Left, message.Name(p.old.Source, p.old.MessageID))
+			continue
+		}
 		if err := m.take(p); err != nil {
 			return err
 		}
@@ -163,6 +174,11 @@ func (r *Replay) store(
 		return err
 	}
 	return pg.Send(ctx, tx, &m.batch)
+}
+
+// stopped reports whether a person has discarded or suspended a message, which a replay must not get round.
+func stopped(finished status.Status, item *queue.Item) bool {
+	return finished == status.Discarded || item != nil && item.Status == status.Suspended
 }
 
 func (m *mending) take(p pair) (err error) {
@@ -185,6 +201,10 @@ func (m *mending) take(p pair) (err error) {
 		waits.Clear(&m.batch, stored.Number)
 		if err := journal.Replace(&m.batch, m.config, stored); err != nil {
 			return err
+		}
+		if p.old.item.Status == status.Suspended {
+			change.Note = "it stays suspended until it is retried"
+			queue.Suspend(&m.batch, []int64{stored.Number}, p.old.item.Note)
 		}
 	}
 	m.Messages = append(m.Messages, stored.Number)

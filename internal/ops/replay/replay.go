@@ -66,7 +66,7 @@ type Change struct {
 	Message string `json:"message"`
 	// Overtaken says why it will not be applied, if it will not.
 	Overtaken string `json:"overtaken,omitempty"`
-	// Note says what becomes of one that is dropped.
+	// Note says what becomes of one that is dropped or suspended.
 	Note        string               `json:"note,omitempty"`
 	Differences []message.Difference `json:"differences,omitempty"`
 	// Number is that of the message that is stored, or 0.
@@ -78,6 +78,8 @@ type Result struct {
 	Record  string   `json:"record"`
 	Mapping string   `json:"mapping"`
 	Changes []Change `json:"changes,omitempty"`
+	// Left names the messages that would differ, and stay as they are because a person has discarded or suspended them.
+	Left []string `json:"left,omitempty"`
 	// Error says why today's mapping cannot be used for it. Nothing about it has changed.
 	Error string `json:"error,omitempty"`
 	// ID is that of the kept record, or of the failed delivery that it came in.
