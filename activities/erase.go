@@ -10,6 +10,9 @@ import (
 )
 
 func (s *Set) eraseObject(ctx context.Context, requestID string) (step.Erased, error) {
+	if err := erase.FindTaskQueues(ctx, s.Inbox.Pool, s.Cluster); err != nil {
+		return step.Erased{}, s.discreet(ctx, err)
+	}
 	auditID, err := inSlot(ctx, s, "erase", func() (int64, error) { return erase.Run(ctx, s.Inbox, requestID) })
 	return step.Erased{AuditID: auditID}, s.discreet(ctx, err)
 }

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/journal/signin"
 )
 
 // filler writes $1 finished messages, each with its object, as 30 days of traffic would have left them. Every other one
@@ -63,6 +65,9 @@ var filler = []string{
 const conflicting = `{"Source":"CRM","MessageID":"both","Type":"customer",` +
 	`"Id":[{"SystemID":"CRM","EntityID":"3"},{"SystemID":"CRM","EntityID":"5"}]}`
 
+// session is signed in at each worker of withFilled, so that a page costs what it costs a person.
+var session = signin.NewKey()
+
 // withFilled lends fn a worker on a database of n messages and objects, one conflict among them, and its address.
 func (l *lab) withFilled(ctx context.Context, n int, fn func(r running, base string) error) error {
 	file := filepath.Join(l.dir, "console.yaml")
@@ -90,6 +95,9 @@ func (l *lab) withFilled(ctx context.Context, n int, fn func(r running, base str
 			return err
 		}
 		if _, err := r.pool.Exec(ctx, `vacuum analyze`); err != nil {
+			return err
+		}
+		if err := signin.Add(ctx, r.pool, session, signin.Session, signin.Holder{Name: "bench"}); err != nil {
 			return err
 		}
 		return fn(r, strings.TrimSuffix(url, "/v1/messages"))
@@ -137,6 +145,7 @@ func fetch(ctx context.Context, method, url, body string) (answer []byte, ms flo
 	if err != nil {
 		return nil, 0, err
 	}
+	request.Header.Set("Authorization", "Bearer "+string(session))
 	began := time.Now()
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/devstack/internal/stack"
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/journal/signin"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 )
@@ -61,7 +62,7 @@ func runDemo(ctx context.Context, o stack.Options) error {
 			return err
 		}
 		cfg.File, cfg.LogLevel = file, slog.LevelError+1
-		console := whereTheConsoleIs(cfg)
+		withConsole := *cfg
 		// A devstack that is running has these addresses.
 		cfg.HTTPAddress, cfg.HookAddress = "off", ""
 		if err := withWorker(ctx, cfg, tellStory); err != nil || ctx.Err() != nil {
@@ -71,8 +72,7 @@ func runDemo(ctx context.Context, o stack.Options) error {
 		if !running {
 			fmt.Println("The stack stops now, and keeps its data. To look around, start it again with: go run ./devstack")
 		}
-		fmt.Println(console)
-		return nil
+		return withLink(ctx, &withConsole, signin.Link, func(where string) { fmt.Println(where) })
 	}
 	err := run(ctx, o, false, tell)
 	running = errors.Is(err, stack.ErrRunning)

@@ -2,11 +2,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/crosswalk/crosswalk/devstack/internal/stack"
 	"github.com/crosswalk/crosswalk/internal/app/cli"
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/journal/signin"
 )
 
 func main() {
@@ -34,13 +33,17 @@ except for the addresses of the database and of Temporal.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return run(cmd.Context(), o, !noWorker, func(ctx context.Context, cfg *config.Config) error {
-				fmt.Printf("ready: UI %s, Temporal %s, database %s, data in %s\n",
+				ready := fmt.Sprintf("ready: UI %s, Temporal %s, database %s, data in %s",
 					o.UIURL(), o.TemporalAddress(), o.DatabaseURL(), o.Dir)
-				if !noWorker {
-					fmt.Println(whereTheConsoleIs(cfg))
+				wait := func(lines string) {
+					fmt.Println(lines)
+					<-ctx.Done()
 				}
-				<-ctx.Done()
-				return nil
+				if noWorker {
+					wait(ready)
+					return nil
+				}
+				return withLink(ctx, cfg, signin.StandingLink, func(where string) { wait(ready + "\n" + where) })
 			})
 		},
 	}
@@ -86,14 +89,6 @@ func configure(o stack.Options) (*config.Config, error) {
 		cfg.File, err = demoFile()
 	}
 	return cfg, err
-}
-
-func whereTheConsoleIs(cfg *config.Config) string {
-	host, port, err := net.SplitHostPort(cmp.Or(cfg.HTTPAddress, config.DefaultHTTPAddress))
-	if err != nil {
-		return "There is no console while CROSSWALK_HTTP_ADDRESS is off."
-	}
-	return "The console is at http://" + net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port) + "/"
 }
 
 type job func(context.Context, *config.Config) error

@@ -56,7 +56,7 @@ func TestTheShopExampleRunsAsItsReadmeSays(t *testing.T) {
 	require.Equal(t, []string{"1|2026-05-04|Rye flour|25", "1|2026-05-04|Yeast|2"}, e.Texts(`
 		select concat_ws('|', customer_id, placed_on, p.name, quantity)
 		from orders o join order_lines on order_id = o.id join products p on p.id = product_id order by line`))
-	_, translated := get(t, "http://"+e.Config.HTTPAddress+"/v1/identifiers?type=customer&system=CRM&entity=42&to=ERP")
+	_, translated := get(t, "http://"+e.Config.HTTPAddress+"/v1/identifiers?type=customer&system=CRM&entity=42&to=ERP", e.signedIn())
 	require.Contains(t, translated, `"EntityID":"0000017"`)
 }
 

@@ -29,7 +29,11 @@ func (e *env) atConsole(chromium string) (*rod.Browser, *tab) {
 	e.Config.HTTPAddress, e.Config.TemporalUI = freeAddress(e.t), "http://"+process.Loopback(shared.UI)
 	e.worker()
 	browser := launch(e.t, chromium)
-	return browser, newTab(e.t, browser, e.Config.HTTPAddress)
+	b := newTab(e.t, browser, e.Config.HTTPAddress)
+	if len(e.Config.HTTP.Tokens) == 0 {
+		b.open(strings.TrimPrefix(strings.TrimSpace(e.starter("console", "--by", "ana")), b.site))
+	}
+	return browser, b
 }
 
 func (e *env) audited(action string) int { return e.Count(`crosswalk.audit where action = $1`, action) }
@@ -126,7 +130,7 @@ func TestAPersonMendsMessagesInTheConsole(t *testing.T) {
 	b.click("Suspend")
 	b.fill("why", markup)
 	b.click("Suspend 1 message")
-	b.sees("1 message suspended", "ERP/o2 suspended", "by local: "+markup)
+	b.sees("1 message suspended", "ERP/o2 suspended", "by ana: "+markup)
 	other.click("Discard")
 	other.sees("Things have changed", "ERP/o2 is suspended now")
 	other.open("/messages?status=suspended")

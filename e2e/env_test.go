@@ -188,6 +188,12 @@ func (e *env) starter(args ...string) string {
 	return e.try(0, args...).stdout
 }
 
+// signedIn returns a header that has every right.
+func (e *env) signedIn() string {
+	e.t.Helper()
+	return "Authorization: Bearer " + strings.TrimSpace(e.starter("console", "--token"))
+}
+
 // ask runs the starter with --json, and decodes its answer.
 func ask[T any](e *env, args ...string) (answer T) {
 	e.t.Helper()

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
+	"github.com/crosswalk/crosswalk/internal/app"
 	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/handler/docstore"
@@ -68,6 +69,8 @@ var impersonal = map[string]string{
 	"crosswalk.forms":             "systems' names",
 	"crosswalk.choosing":          "types' and columns' names",
 	"crosswalk.exports":           "mappings' names and export ids",
+	"crosswalk.sign_ins":          "who is signed in",
+	"crosswalk.task_queues":       "task queues' names",
 	"crosswalk.erasure_key":       "a random key",
 	"crosswalk.erased":            "the keyed hashes that are meant to stay",
 	"crosswalk.erasure_workflows": "empty once an erasure has ended, which this test requires",
@@ -263,3 +266,36 @@ func (e *env) runsWith(values []string) (found []string) {
 	}
 	return found
 }
+
+func TestAnErasureReachesEarlierTaskQueuesAndAMergesReason(t *testing.T) {
+	e := newEnv(t, "")
+	first := e.Config.TaskQueue
+	for i, taskQueue := range []string{first, first + "-second"} {
+		e.Config.TaskQueue = taskQueue
+		stop := e.worker(documents)
+		e.starter("send", "--wait", e.messages(fmt.Sprintf("S/wren-%d customer S:wren-%[1]d", i)))
+		eventually(t, "Temporal lists the run and the task queue", func() bool {
+			queues, err := e.temporal.TaskQueues(t.Context())
+			runs, _ := e.temporal.ListedRuns(t.Context(), []string{fmt.Sprintf("%s:S/wren-%d", taskQueue, i)})
+			return err == nil && slices.Contains(queues, taskQueue) && len(runs) == 1
+		})
+		stop()
+	}
+	// The first was in use before an upgrade.
+	e.Exec(`update crosswalk.task_queues set name = '' where name = $1`, first)
+	e.Config.TaskQueue = first + "-third"
+	e.worker(documents)
+	e.Accept("S/both customer S:wren-0 S:wren-1")
+	e.until(status.Failed, "S/both")
+	e.starter("ids", "merge", "customer", e.Object("customer", "S:wren-0").ObjectID, e.Object("customer", "S:wren-1").ObjectID,
+		"--retry", "--why", "both are Jo Wren")
+	e.until(status.Done, "S/both")
+
+	e.starter("erase", "customer", "S", "wren-0")
+	runs, err := e.temporal.RunsOf(t.Context(), []string{first + ":S/wren-0", first + "-second:S/wren-1"})
+	require.NoError(t, err)
+	require.Empty(t, runs)
+	require.Empty(t, testkit.Traces(t, e.Pool, "Wren", "wren"))
+}
+
+func documents(s *app.Service) { s.Handlers.Default = docstore.Handler() }

@@ -103,7 +103,7 @@ func TestTheExchangeOfTheExampleRunsAsItsReadmeSays(t *testing.T) {
 
 	x.run("CROSSWALK_HTTP_ADDRESS=" + x.hookAddress + " examples/exchange/post payments examples/exchange/payment-created.json")
 	x.run("! SHOP_SECRET=wrong examples/exchange/post shop orders/create examples/exchange/order-1002-guest.json")
-	metrics := x.run("curl -s http://" + x.Config.HTTPAddress + "/metrics")
+	_, metrics := get(t, "http://"+x.Config.HTTPAddress+"/metrics", x.signedIn())
 	for _, line := range []string{
 		`crosswalk_intake_total{result="empty",way="hook:payments"} 3`, `crosswalk_intake_errors_total{way="hook:shop"} 1`,
 		`crosswalk_intake_total{result="accepted",way="hook:shop"} 5`, `crosswalk_intake_total{result="duplicate",way="hook:shop"} 5`,
@@ -138,7 +138,8 @@ func TestTheExchangeTakesItsChangesFromKafkaAndGoesOnWithoutIt(t *testing.T) {
 
 	cluster.Close()
 	eventually(t, "the worker has noticed", func() bool {
-		return !strings.Contains(x.run("curl -sf http://"+x.Config.HTTPAddress+"/metrics"), `errors_total{way="kafka:support"} 0`)
+		status, metrics := get(t, "http://"+x.Config.HTTPAddress+"/metrics", x.signedIn())
+		return status == http.StatusOK && !strings.Contains(metrics, `errors_total{way="kafka:support"} 0`)
 	})
 	require.Contains(t, x.run(x.commands("x=examples")), "4 duplicates")
 	x.drained()

@@ -101,6 +101,7 @@ func (c *chaos) post(ctx context.Context, path string, header http.Header, body 
 		return err
 	}
 	request.Header = header
+	header.Set("Authorization", "Bearer "+string(c.Config.HTTP.Tokens["suite"].Token))
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err

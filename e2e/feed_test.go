@@ -53,6 +53,8 @@ feed:
 	_, metrics := get(t, "http://"+e.Config.HTTPAddress+"/metrics")
 	require.Contains(t, metrics, `crosswalk_feed_lag_events{consumer="picky"} 3`)
 	require.Equal(t, 3, strings.Count(e.starter("feed", "read", "picky", "--json"), "\n"), "it only peeks")
+	require.Equal(t, 3, strings.Count(e.starter("feed", "read", "passer-by", "--peek", "--start", "oldest", "--json"), "\n")-1)
+	require.Zero(t, e.Count(`crosswalk.consumers where name = 'passer-by'`))
 
 	e.starter("feed", "skip", "picky", "2", "--why", "broken")
 	eventually(t, "it has caught up", func() bool { return e.Count(`crosswalk.consumers where watermark = 4 and last_error = ''`) == 3 })

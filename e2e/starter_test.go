@@ -138,11 +138,22 @@ func TestExitStatusesTellWrongUseFromFailure(t *testing.T) {
 	require.Contains(t, e.try(1, "ids", "merge", "t", "1", "2").stderr, "none is running")
 }
 
-func get(t *testing.T, url string) (int, string) {
+// get takes headers as NAME: VALUE.
+func get(t *testing.T, url string, headers ...string) (int, string) {
 	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	return fetch(t, http.MethodGet, url, "", headers...)
+}
+
+// fetch follows no redirect.
+func fetch(t *testing.T, method, url, content string, headers ...string) (int, string) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(content))
 	require.NoError(t, err)
-	response, err := http.DefaultClient.Do(request)
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		request.Header.Add(name, value)
+	}
+	response, err := http.DefaultTransport.RoundTrip(request)
 	require.NoError(t, err)
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)

@@ -1,16 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"os"
-	"os/user"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/crosswalk/crosswalk/internal/app/cli"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/text"
@@ -57,10 +55,6 @@ func auditCells(e audit.Entry) []string {
 
 // addAuthor gives a command the flags for the audit trail.
 func addAuthor(cmd *cobra.Command, by *ops.Author) {
-	name := os.Getenv("USER")
-	if u, err := user.Current(); err == nil {
-		name = u.Username
-	}
-	cmd.Flags().StringVar(&by.Actor, "by", cmp.Or(name, "unknown"), "who is doing this, for the audit trail")
+	cmd.Flags().StringVar(&by.Actor, "by", cli.UserName(), "who is doing this, for the audit trail")
 	cmd.Flags().StringVar(&by.Why, "why", "", "why, for the audit trail")
 }

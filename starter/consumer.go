@@ -31,7 +31,7 @@ at the newest event. Write NAME/INSTANCE for an instance. The watermark of a con
 	cmd.Flags().StringSliceVar(&req.Types, "type", nil, "only these types")
 	cmd.Flags().StringSliceVar(&req.Groups, "group", nil, "only these groups")
 	cmd.Flags().StringSliceVar(&req.Flags, "flag", nil, "only events with one of these flags")
-	cmd.Flags().BoolVar(&req.Peek, "peek", false, "leave the watermark where it is")
+	cmd.Flags().BoolVar(&req.Peek, "peek", false, "leave the watermark where it is, and make no consumer")
 	return cmd
 }
 

@@ -9,6 +9,8 @@ types:
   invoice: {choose: {}}
 
 http:
+  tokens:
+    suite: {token: suite-0123456789abcdef, sources: ["*"], operate: true, erase: true}
   hooks:
     till: {mapping: till, verify: {scheme: github, secrets: the-hook-secret}}
     sales: {mapping: sales, verify: {scheme: github, secrets: the-hook-secret}}

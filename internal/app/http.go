@@ -12,6 +12,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/intake/hook"
+	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/text"
 	"github.com/crosswalk/crosswalk/internal/web/access"
 	"github.com/crosswalk/crosswalk/internal/web/console"
@@ -42,7 +43,7 @@ func (s *Service) serveAPI(ctx context.Context, api *httpapi.API) (err error) {
 	if s.Config.HTTPAddress == "off" {
 		return nil
 	}
-	api.Access, err = access.New(s.Config)
+	api.Access, err = access.New(s.Config, s.pool, s.Log)
 	if err != nil {
 		return err
 	}
@@ -59,7 +60,7 @@ func (s *Service) serveAPI(ctx context.Context, api *httpapi.API) (err error) {
 	s.addGauges()
 	mux := http.NewServeMux()
 	api.Mount(mux)
-	mux.Handle("GET /metrics", api.ForReaders(s.metrics.Handler(s.Log)))
+	mux.Handle("GET /metrics", api.ForWatchers(s.metrics.Handler(s.Log)))
 	mux.HandleFunc("GET /readyz", s.readiness)
 	mux.Handle("/", console.New(api.Ops, api.Access, s.Log))
 	s.serve(ctx, listener, mux)
@@ -110,8 +111,13 @@ func (s *Service) readiness(w http.ResponseWriter, r *http.Request) {
 	var stalls []handler.Stall
 	select {
 	case <-s.Ready:
-		var err error
-		if stalls, err = handler.Stalls(ctx, s.pool, s.Handlers.Types()...); err != nil {
+		err := pg.Writable(ctx, s.pool)
+		if err == nil {
+			stalls, err = handler.Stalls(ctx, s.pool, s.Handlers.Types()...)
+		}
+		if errors.Is(err, pg.ErrReadOnly) {
+			problem = err.Error()
+		} else if err != nil {
 			problem = s.databaseProblem()
 		} else if s.cluster.Ping(ctx) != nil {
 			problem = "Temporal is out of reach"

@@ -14,6 +14,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/queue/waits"
 	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/temporal/cluster"
 	"github.com/crosswalk/crosswalk/internal/temporal/dispatch"
 )
 
@@ -128,14 +129,14 @@ func (s *Service) schedule(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	// A Temporal that lacks the schedule is new, or has lost its data and with it every workflow.
-	known, err := s.cluster.HasSchedule(ctx, "retention")
+	known, err := s.cluster.HasSchedule(ctx, cluster.RetentionSchedule)
 	if err == nil && !known {
 		err = queue.CheckAll(ctx, s.pool)
 	}
 	if err != nil {
 		return false, err
 	}
-	err = errors.Join(s.startFollowers(ctx), s.cluster.Schedule(ctx, "retention", time.Hour, step.RetentionWorkflow))
+	err = errors.Join(s.startFollowers(ctx), s.cluster.Schedule(ctx, cluster.RetentionSchedule, time.Hour, step.RetentionWorkflow))
 	for name, job := range s.Jobs.Periodic() {
 		err = errors.Join(err, s.cluster.Schedule(ctx, "job-"+name, job.Every, step.PeriodicWorkflow, name))
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/index/search"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/erase"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/temporal/cluster"
@@ -86,7 +87,7 @@ func (s *Service) Run(parent context.Context) (err error) {
 	if err := setup.AddTables(ctx, s.pool, s.Config, s.Handlers); err != nil {
 		return err
 	}
-	if err := errors.Join(s.openConsumers(ctx), s.openSubscribers(ctx)); err != nil {
+	if err := errors.Join(s.openConsumers(ctx), s.openSubscribers(ctx), erase.NoteTaskQueue(ctx, s.pool, s.Config.TaskQueue)); err != nil {
 		return err
 	}
 	if s.LentTemporal == nil {

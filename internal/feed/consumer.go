@@ -180,16 +180,15 @@ func Drain(ctx context.Context, pool *pgxpool.Pool, c *Consumer, limit time.Dura
 	return err
 }
 
-// Peek hands fn the events after the watermark, and leaves that where it is.
+// Peek hands fn the events after the watermark, and leaves that where it is. It makes no consumer, which would hold
+// back retention.
 func Peek(ctx context.Context, pool *pgxpool.Pool, c *Consumer, fn func([]Event) error) error {
 	if err := sequenceAll(ctx, pool); err != nil {
 		return err
 	}
-	p, err := pg.First[position](ctx, pool,
-		`select watermark, 0, newest, skipped from crosswalk.consumers, crosswalk.feed where name = $1`, c.Key())
-	if err == nil && p == nil {
-		err = fmt.Errorf("%w: %q", ErrUnknown, c.Key())
-	}
+	p, err := pg.First[position](ctx, pool, `
+		select coalesce(watermark, case when $2 then pruned_to else newest end), 0, newest, coalesce(skipped, '{}')
+		from crosswalk.feed left join crosswalk.consumers on name = $1`, c.Key(), c.FromOldest)
 	for err == nil && p.Watermark < p.Newest {
 		var events []Event
 		if events, p.Watermark, err = c.page(ctx, pool, p); err == nil {

@@ -37,6 +37,14 @@ type Entry struct {
 	UpdatedAt     time.Time         `json:"updated_at"`
 }
 
+// WithoutValues leaves out all that could tell of an object. A note quotes values, and a table's key may be one.
+func (e Entry) WithoutValues() Entry {
+	return Entry{
+		Number: e.Number, Queue: e.Queue, Name: e.Name, Source: e.Source, MessageID: e.MessageID, Type: e.Type, Operation: e.Operation,
+		Status: e.Status, Reason: e.Reason, Retries: e.Retries, AcceptedAt: e.AcceptedAt, UpdatedAt: e.UpdatedAt,
+	}
+}
+
 // Traced is an entry with the id of its workflow, as commands and the API show it.
 type Traced struct {
 	Entry

@@ -22,9 +22,11 @@ type ReadFeedRequest struct {
 	// Start is where a new consumer starts: "oldest", "newest", or empty for what the configuration says.
 	Start                       string
 	Kinds, Types, Groups, Flags []string
-	// Peek leaves the watermark where it is, as is always done for a consumer that workers run.
+	// Peek changes nothing: it moves no watermark, and a new name makes no consumer.
 	Peek bool
-	Warn Warn
+	// Unconfirmed leaves the watermark for a seek to move, as is always done for a consumer that workers run.
+	Unconfirmed bool
+	Warn        Warn
 }
 
 // ReadFeed streams a consumer's events until it has caught up. The watermark passes a page once emit has returned.
@@ -32,6 +34,9 @@ func (o *Ops) ReadFeed(ctx context.Context, req ReadFeedRequest, emit func(page 
 	c, err := o.consumer(&req)
 	if err != nil {
 		return err
+	}
+	if req.Peek {
+		return feed.Peek(ctx, o.Pool, c, emit)
 	}
 	if err := feed.Open(ctx, o.Pool, c, c.Handle != nil || c.Name == outbound.Name); err != nil {
 		return err
@@ -41,10 +46,8 @@ func (o *Ops) ReadFeed(ctx context.Context, req ReadFeedRequest, emit func(page 
 		return err
 	}
 	driven := slices.ContainsFunc(standings, func(s feed.Standing) bool { return s.Name == c.Key() && s.Driven })
-	if driven && !req.Peek {
+	if driven || req.Unconfirmed {
 		req.Warn.printf("Workers run %s, so its watermark stays where it is.", c.Key())
-	}
-	if driven || req.Peek {
 		return feed.Peek(ctx, o.Pool, c, emit)
 	}
 	c.Handle = func(_ context.Context, _ pgx.Tx, page []feed.Event) error { return emit(page) }

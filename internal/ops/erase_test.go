@@ -300,3 +300,23 @@ func TestAnErasureBesideTrafficLeavesNothingAndLosesNothing(t *testing.T) {
 	require.Equal(t, rounds, l.Count(`crosswalk.documents where refs ->> 'customer' is null`))
 	requireGone(l, "pia077", "Roos", "roos")
 }
+
+func TestADryRunHoldsUpNoOtherMessage(t *testing.T) {
+	l := testkit.NewLocal(t, server, "")
+	l.Send("S/1 customer A:pia077", "S/2 order A:1 customer>customer/A:pia077")
+	erases := l.Runner.Handlers.Default.Erase
+	l.Runner.Handlers.Default.Erase = func(ctx context.Context, tx pgx.Tx, typ, id string) error {
+		l.Send("S/3 customer A:2", "S/4 order A:2 customer>customer/A:2")
+		return erases(ctx, tx, typ, id)
+	}
+	mustErase(l, "customer", "A:pia077", dryRun)
+	l.Is(status.Done, "S/3", "S/4")
+}
+
+func TestAnErasureNamesAnUnfinishedMessageWithTheSameEmailAddress(t *testing.T) {
+	l := testkit.NewLocal(t, server, "")
+	l.Send(`S/1 customer A:1 {"email":"pia@example.com"}`, `S/2 customer B:2 update {"mail":"Pia@example.com"}`,
+		`S/3 customer B:3 update {"mail":"sophia@example.com"}`)
+	require.Equal(t, []string{"unfinished messages under other identifiers that have its email address; --also erases one: #2"},
+		mustErase(l, "customer", "A:1").Left)
+}

@@ -42,6 +42,10 @@ func transact(ctx context.Context, pool *pgxpool.Pool, options pgx.TxOptions, fn
 
 	select {
 	case <-ended:
+		// A pool that the user has lent us does not replace such connections by itself.
+		if Code(result) == readOnlyTransaction && readOnly(conn) {
+			pool.Reset()
+		}
 		lent.Release()
 		if panicked != "" {
 			panic(panicked)

@@ -55,6 +55,7 @@ func Open(ctx context.Context, url string, size int) (*pgxpool.Pool, error) {
 	}
 	// Go's strings are UTF-8. By default PostgreSQL would take their bytes for text in the database's own encoding.
 	cfg.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
+	shunReadOnly(cfg, url)
 	pooled, err := behindPooler(ctx, cfg.ConnConfig)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach PostgreSQL (start devstack, or set CROSSWALK_DATABASE_URL): %w", err)

@@ -85,7 +85,7 @@ func contended(err error) bool {
 // a deadlock, a shutdown, a failover, or a lack of resources.
 func IsTransient(err error) bool {
 	code := Code(err)
-	for _, class := range []string{"08", "53", "57P", "58", "25006", "25P03"} {
+	for _, class := range []string{"08", "53", "57P", "58", readOnlyTransaction, "25P03"} {
 		if strings.HasPrefix(code, class) {
 			return true
 		}

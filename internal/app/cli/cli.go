@@ -2,11 +2,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"os/user"
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
@@ -40,6 +42,14 @@ func (e *ExitError) Unwrap() error { return e.Err }
 // Usagef reports wrong use.
 func Usagef(format string, args ...any) error {
 	return &ExitError{Status: WrongUse, Err: fmt.Errorf(format, args...)}
+}
+
+// UserName names whoever runs the command, for the audit trail.
+func UserName() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return cmp.Or(os.Getenv("USER"), "unknown")
 }
 
 // Main runs the command and returns its exit status. The first Ctrl-C asks it to stop, and the second ends it.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/feed/api"
@@ -217,4 +218,31 @@ func TestALostReplyIsNotHiddenByTheAnswerToARepeat(t *testing.T) {
 	}
 	require.Len(t, s.crm.Records("contacts"), 2)
 	require.Equal(t, s.id("contact", "ERP:2"), s.id("contact", "CRM:2"))
+}
+
+func TestAnErasureNamesTheRecordThatATargetKeepsAndWaitsForADelete(t *testing.T) {
+	s := newSite(t, "")
+	s.say(`ERP contact ERP:1`)
+	s.rest()
+	look := func() *erase.Report {
+		id := uuid.NewString()
+		require.NoError(t, erase.Submit(t.Context(), s.Pool, id, erase.Request{Type: "contact", Identifier: testkit.IDs("ERP:1")[0], DryRun: true}))
+		_, err := erase.Run(t.Context(), s.Runner.Engine, id)
+		require.NoError(t, err)
+		report, err := erase.Collect(t.Context(), s.Pool, id)
+		require.NoError(t, err)
+		return report
+	}
+	require.Equal(t, []string{"its record at the target CRM; a delete before the erasure would be passed on"}, look().Left)
+
+	s.crm.Intercept(answer(http.StatusUnprocessableEntity, ""))
+	s.say(`ERP contact ERP:1 delete`)
+	require.Contains(t, look().Blockers[0], "its delete has not gone out to the target CRM", "in the feed")
+	s.rest()
+	require.Contains(t, look().Blockers[0], "its delete has not gone out to the target CRM", "refused")
+	s.crm.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) { serve(w, r) })
+	s.resend(ops.OutboxRequest{MessageIDs: []string{"contact/" + s.id("contact", "ERP:1")}})
+	s.rest()
+	require.Empty(t, s.crm.Records("contacts"))
+	require.Empty(t, append(look().Blockers, look().Left...))
 }

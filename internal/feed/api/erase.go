@@ -26,3 +26,10 @@ func Leave(ctx context.Context, tx pgx.Tx, typ string, objectIDs, words []string
 	err := pg.Send(ctx, tx, &b)
 	return creating, err
 }
+
+// Keeps reports whether a target has a record of an object, and whether a change is still to be sent there.
+func Keeps(ctx context.Context, db pg.DB, k Key) (hasRecord, unsent bool, err error) {
+	err = db.QueryRow(ctx, `select exists (`+recordsOf+`), exists (select from crosswalk.unsent where`+isKey+`)`, k.args()...).
+		Scan(&hasRecord, &unsent)
+	return hasRecord, unsent, err
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/feed/api"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/pg"
@@ -149,4 +150,18 @@ func change(
 		}
 		return int64(len(changed)), audit.Count(ctx, tx, entry, int64(len(changed)))
 	})
+}
+
+// UnderWay reports whether a change of an object is in a target's outbox, or has yet to get there.
+func UnderWay(ctx context.Context, db pg.DB, target, typ, objectID string) (underWay bool, err error) {
+	err = db.QueryRow(ctx, `
+		select exists (select from crosswalk.outbox where (target, object_type, object_id) = ($1, $2, $3))
+		or exists (
+			select from (
+				select kind, via from crosswalk.new_events where (object_type, object_id) = ($2, $3)
+				union all
+				select kind, via from crosswalk.events where object_id collate "C" = $3 and object_type = $2
+				and number > (select watermark from crosswalk.consumers where name = $4)) e
+			where kind = $5 and $1 <> all(coalesce(via, '{}')))`, target, typ, objectID, Name, feed.Modified).Scan(&underWay)
+	return underWay, err
 }

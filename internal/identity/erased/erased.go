@@ -40,12 +40,22 @@ func Exclude(ctx context.Context, tx pgx.Tx) (Key, error) {
 	if err := pg.LockAll(ctx, tx, nil, []int64{gate}); err != nil {
 		return nil, err
 	}
-	fresh := make([]byte, sha256.Size)
-	_, _ = rand.Read(fresh) // It cannot fail.
-	if _, err := tx.Exec(ctx, `insert into crosswalk.erasure_key (key) values ($1) on conflict do nothing`, fresh); err != nil {
+	if _, err := tx.Exec(ctx, `insert into crosswalk.erasure_key (key) values ($1) on conflict do nothing`, newKey()); err != nil {
 		return nil, err
 	}
 	return Enter(ctx, tx)
+}
+
+// Rehearse is Exclude for a transaction that will be rolled back. It takes no lock, so nobody queues behind it.
+func Rehearse(ctx context.Context, tx pgx.Tx) (k Key, err error) {
+	err = tx.QueryRow(ctx, `select coalesce((select key from crosswalk.erasure_key), $1)`, newKey()).Scan((*[]byte)(&k))
+	return k, err
+}
+
+func newKey() []byte {
+	key := make([]byte, sha256.Size)
+	_, _ = rand.Read(key) // It cannot fail.
+	return key
 }
 
 func (k Key) sum(parts ...string) []byte {

@@ -47,7 +47,9 @@ func (e *erasure) cleanAudit(ctx context.Context, tx pgx.Tx) error {
 			continue
 		}
 		if r.Request != "" && r.Action != Action {
-			workflows = append(workflows, step.SystemWorkflowID(e.Config.TaskQueue, r.Action+" "+r.Request))
+			for _, taskQueue := range e.taskQueues {
+				workflows = append(workflows, step.SystemWorkflowID(taskQueue, r.Action+" "+r.Request))
+			}
 		}
 		e.counted(&b, "audit entries changed", `update crosswalk.audit set details = $2, why = $3 where id = $1`, r.ID, d, why)
 	}

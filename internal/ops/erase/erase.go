@@ -1,7 +1,7 @@
 // Package erase removes one object and what was said about it. docs/operate/erase.md has the rules.
 //
 // All that PostgreSQL holds goes in one transaction. A dry run is that transaction, rolled back, so it meets the same
-// obstacles. The transaction leaves a list of workflows, which Purge then has Temporal delete.
+// obstacles, but it locks only the rows that it changes. The transaction leaves a list of workflows, which Purge then has Temporal delete.
 package erase
 
 import (
@@ -78,6 +78,8 @@ type erasure struct {
 	id     string
 	report Report
 	key    erased.Key
+	// taskQueues has all that may have workflows of ours.
+	taskQueues []string
 
 	subject
 	found
@@ -124,7 +126,7 @@ func (e *erasure) transact(ctx context.Context, tx pgx.Tx) error {
 	if err := e.identify(ctx, tx); err != nil || e.blocked() {
 		return cmp.Or(err, errRollBack)
 	}
-	if err := e.searchTexts(ctx, tx); err != nil {
+	if err := cmp.Or(e.searchTexts(ctx, tx), e.readTaskQueues(ctx, tx)); err != nil {
 		return err
 	}
 	if err := pg.WithLockTimeout(ctx, tx, longestWait, func() error { return e.lock(ctx, tx) }); err != nil {
@@ -138,7 +140,7 @@ func (e *erasure) transact(ctx context.Context, tx pgx.Tx) error {
 		return cmp.Or(err, errRollBack)
 	}
 	for _, part := range []func(context.Context, pgx.Tx) error{
-		e.checkSeen, e.leaveTargets, e.findMessages, e.record, e.redactMessages, e.removeMessages, e.removeState,
+		e.checkSeen, e.leaveTargets, e.findMessages, e.findNamesakes, e.record, e.redactMessages, e.removeMessages, e.removeState,
 		e.chooseReferrers, e.unlink, e.eraseRows, e.removeObject, e.cleanFeed, e.cleanAudit, e.requireAny, e.eraseOutside,
 	} {
 		if err := pg.WithLockTimeout(ctx, tx, longestWait, func() error { return part(ctx, tx) }); err != nil {
@@ -159,6 +161,10 @@ func (e *erasure) transact(ctx context.Context, tx pgx.Tx) error {
 // lock stops all that could write about the object. What is least in a hurry is stopped first, and the way in last.
 func (e *erasure) lock(ctx context.Context, tx pgx.Tx) (err error) {
 	if err := identity.CheckForms(ctx, tx, e.Config.Forms()); err != nil {
+		return err
+	}
+	if e.DryRun {
+		e.key, err = erased.Rehearse(ctx, tx)
 		return err
 	}
 	var b pgx.Batch

@@ -7,15 +7,16 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/feed"
-	"github.com/crosswalk/crosswalk/internal/feed/api"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // cleanFeed comes after the handlers, whose deletes add events. A numbered event is emptied, since the feed has no gaps.
 func (e *erasure) cleanFeed(ctx context.Context, tx pgx.Tx) error {
-	if err := feed.HoldSequence(ctx, tx); err != nil {
-		return err
+	if !e.DryRun {
+		if err := feed.HoldSequence(ctx, tx); err != nil {
+			return err
+		}
 	}
 	var b pgx.Batch
 	e.counted(&b, "events", `delete from crosswalk.new_events where object_type = $1 and object_id = any($2::text[])`,
@@ -35,15 +36,6 @@ func (e *erasure) cleanFeed(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	return e.redactOutbox(ctx, tx)
-}
-
-// leaveTargets is blocked by a create that is not settled: the target's word of that record would bring the object back.
-func (e *erasure) leaveTargets(ctx context.Context, tx pgx.Tx) error {
-	creating, err := api.Leave(ctx, tx, e.Type, e.objectIDs, e.words())
-	for _, k := range creating {
-		e.block("%s may have a record of it whose id is not known yet; see starter why %s", k.Target, k.Name())
-	}
-	return err
 }
 
 // redactOutbox empties the references to the object in the messages that targets have yet to take.

@@ -199,9 +199,10 @@ func (e *erasure) listWorkflows(ctx context.Context, tx pgx.Tx) error {
 	var numbers []int64
 	for i := range all {
 		m := &all[i]
-		ids = append(ids, step.WorkflowID(e.Config.TaskQueue, queue.Messages, m.Number, m.name()),
-			step.RingWorkflowID(e.Config.TaskQueue, m.Number))
-		numbers = append(numbers, m.Number, 0)
+		for _, taskQueue := range e.taskQueues {
+			ids = append(ids, step.WorkflowID(taskQueue, queue.Messages, m.Number, m.name()), step.RingWorkflowID(taskQueue, m.Number))
+			numbers = append(numbers, m.Number, 0)
+		}
 	}
 	return e.addWorkflows(ctx, tx, ids, numbers)
 }

@@ -139,6 +139,8 @@ func mend(ctx context.Context, tx pgx.Tx, req step.Repair, aliases []string, r *
 	}
 	// They get their place in line back in this transaction, before any newer message can overtake them.
 	r.Retried = len(mended)
+	// The reason stays with the merge's entry, where an erasure finds it.
+	req.By.Why = ""
 	return operate.Do(ctx, tx, operate.Request{
 		Action: operate.Retry, Filter: journal.Filter{Numbers: mended}, By: req.By,
 		Selection: fmt.Sprintf("mended by audit entry %d", r.AuditID),

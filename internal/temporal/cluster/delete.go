@@ -9,18 +9,23 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 )
 
-// RunsOf returns every run of the workflows. One may be there twice.
-func (c *Cluster) RunsOf(ctx context.Context, workflowIDs []string) ([]Run, error) {
+// ListedRuns returns the runs of the workflows that Temporal lists by now.
+func (c *Cluster) ListedRuns(ctx context.Context, workflowIDs []string) ([]Run, error) {
 	escape := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 	quoted := make([]string, len(workflowIDs))
 	for i, id := range workflowIDs {
 		quoted[i] = "'" + escape.Replace(id) + "'"
 	}
 	runs, err := c.list(ctx, "WorkflowId IN ("+strings.Join(quoted, ", ")+")")
+	return slices.DeleteFunc(runs, func(r Run) bool { return !slices.Contains(workflowIDs, r.WorkflowID) }), err
+}
+
+// RunsOf returns every run of the workflows. One may be there twice.
+func (c *Cluster) RunsOf(ctx context.Context, workflowIDs []string) ([]Run, error) {
+	runs, err := c.ListedRuns(ctx, workflowIDs)
 	if err != nil {
 		return nil, err
 	}
-	runs = slices.DeleteFunc(runs, func(r Run) bool { return !slices.Contains(workflowIDs, r.WorkflowID) })
 	// The list may lag.
 	for _, id := range workflowIDs {
 		current, err := c.CurrentRun(ctx, id)

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -49,4 +50,25 @@ func (c *Cluster) HasSchedule(ctx context.Context, name string) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// RetentionSchedule is the name of the schedule that every worker makes.
+const RetentionSchedule = "retention"
+
+// TaskQueues lists those on which any Crosswalk in the namespace has had a worker.
+func (c *Cluster) TaskQueues(ctx context.Context) (names []string, _ error) {
+	schedules, err := c.ScheduleClient().List(ctx, client.ScheduleListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for schedules.HasNext() {
+		s, err := schedules.Next()
+		if err != nil {
+			return nil, err
+		}
+		if name, ok := strings.CutSuffix(s.ID, step.ScheduleID("", RetentionSchedule)); ok {
+			names = append(names, name)
+		}
+	}
+	return names, nil
 }

@@ -2,76 +2,22 @@
 package access
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
+	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/crosswalk/crosswalk/internal/config"
-	"github.com/crosswalk/crosswalk/internal/journal/audit"
+	"github.com/crosswalk/crosswalk/internal/journal/signin"
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/pg"
 )
-
-// Right is something that a caller may be allowed.
-type Right string
-
-// The rights. Whoever may operate or erase may also read.
-const (
-	Send    Right = "send"
-	Read    Right = "read"
-	Operate Right = "operate"
-	Erase   Right = "erase"
-)
-
-// Way is how a caller came in.
-type Way string
-
-// The ways.
-const (
-	Local   Way = "local" // From this machine, where there is neither a token nor a proxy.
-	Bearer  Way = "token"
-	Session Way = "session" // With the cookie that SignIn set, and so able to sign out.
-	Proxied Way = "proxy"
-)
-
-// Caller is who is asking.
-type Caller struct {
-	// Name is the token's, that which the proxy gave, or "local".
-	Name string
-	Way  Way
-
-	sources              []string
-	read, operate, erase bool
-}
-
-// May reports whether the caller has a right.
-func (c *Caller) May(right Right) bool {
-	switch right {
-	case Send:
-		return len(c.sources) > 0
-	case Read:
-		return c.read || c.operate || c.erase
-	case Operate:
-		return c.operate
-	case Erase:
-		return c.erase
-	}
-	return false
-}
-
-// MaySendAs reports whether the caller may send a source's messages.
-func (c *Caller) MaySendAs(source string) bool {
-	return slices.Contains(c.sources, "*") || slices.Contains(c.sources, source)
-}
-
-// Author is the caller as the audit trail names them.
-func (c *Caller) Author(why string) audit.Author { return audit.Author{Actor: c.Name, Why: why} }
 
 // Refusal says why a request is not served.
 type Refusal struct {
-	// Status is 401 if a token would help, and otherwise 403.
+	// Status is 401 if a sign-in would help, 429 after many wrong tokens, 503 without the database, and otherwise 403.
 	Status int
 	Reason string
 }
@@ -82,26 +28,33 @@ func unknown(reason string) *Refusal {
 	return &Refusal{Status: http.StatusUnauthorized, Reason: reason}
 }
 
+const howToSignIn = "send a token as Authorization: Bearer; `starter console --token` prints one"
+
 type token struct {
 	value  string
 	caller Caller
 }
 
-// Guard knows the tokens and the proxy. It is safe for concurrent use.
+// Guard knows the tokens, the proxy and who is signed in. It is safe for concurrent use.
 type Guard struct {
+	db  pg.DB
+	log *slog.Logger
 	// byHash keeps a look-up's timing from telling anything about the tokens.
 	byHash map[[sha256.Size]byte]*token
 	byName map[string]*token
 	proxy  *proxy
+	// servesLocal is false once there is a hook, since the address is then about to be published.
+	servesLocal bool
+	brake       *brake
 }
 
 // New reads the tokens and the proxy. Without either, it refuses an address beyond loopback.
-func New(cfg *config.Config) (*Guard, error) {
+func New(cfg *config.Config, db pg.DB, log *slog.Logger) (*Guard, error) {
 	names, err := cfg.Tokens()
 	if err != nil {
 		return nil, err
 	}
-	g := &Guard{byHash: map[[sha256.Size]byte]*token{}, byName: map[string]*token{}}
+	g := &Guard{db: db, log: log, byHash: map[[sha256.Size]byte]*token{}, byName: map[string]*token{}, brake: newBrake()}
 	for value, name := range names {
 		rights := cfg.HTTP.Tokens[name]
 		c := Caller{Name: name, read: rights.Read, operate: rights.Operate, erase: rights.Erase}
@@ -111,18 +64,17 @@ func New(cfg *config.Config) (*Guard, error) {
 		g.byName[name] = &token{value: value, caller: c}
 		g.byHash[sha256.Sum256([]byte(value))] = g.byName[name]
 	}
+	g.servesLocal = len(names) == 0 && cfg.HTTP.Proxy == nil && len(cfg.HTTP.Hooks) == 0
 	g.proxy, err = newProxy(&cfg.HTTP)
 	return g, err
 }
 
-// HasTokens reports whether anyone can sign in.
+// HasTokens reports whether the configuration has any.
 func (g *Guard) HasTokens() bool { return len(g.byName) > 0 }
 
-func (g *Guard) localOnly() bool { return !g.HasTokens() && g.proxy == nil }
-
-// Admit returns the caller if they have the right. With a refusal, it still returns a caller who is known.
+// Admit returns the caller if they have the right. With a refusal, it still returns a caller who is known by name.
 func (g *Guard) Admit(r *http.Request, right Right) (*Caller, *Refusal) {
-	if refusal := g.CheckSite(r); refusal != nil {
+	if refusal := checkSite(r); refusal != nil {
 		return nil, refusal
 	}
 	c, refusal := g.identify(r)
@@ -131,20 +83,16 @@ func (g *Guard) Admit(r *http.Request, right Right) (*Caller, *Refusal) {
 	}
 	switch c.Way {
 	case Local:
-		return c, forbidden("without tokens, a request that a proxy has passed on may not " + string(right))
+		return nil, unknown("this needs a sign-in: " + howToSignIn)
 	case Proxied:
-		return c, forbidden(fmt.Sprintf("%s may not %s", c.Name, right))
+		return c, forbidden(fmt.Sprintf("%s may not %s", c.Name, right.given()))
 	default:
-		return c, forbidden("this token may not " + string(right))
+		return c, forbidden("this token may not " + string(right.given()))
 	}
 }
 
-// CheckSite refuses what a page of another site could have a browser do. Admit, SignIn and SignOut call it.
-func (g *Guard) CheckSite(r *http.Request) *Refusal {
-	// A web page can reach loopback too, under a name of its own.
-	if g.localOnly() && !config.Loopback(r.Host) {
-		return forbidden("without tokens, only programs on this machine are served")
-	}
+// checkSite refuses what a page of another site could have a browser do.
+func checkSite(r *http.Request) *Refusal {
 	if new(http.CrossOriginProtection).Check(r) != nil {
 		return forbidden("a request from another site may not change anything")
 	}
@@ -152,27 +100,56 @@ func (g *Guard) CheckSite(r *http.Request) *Refusal {
 }
 
 func (g *Guard) identify(r *http.Request) (*Caller, *Refusal) {
-	if g.localOnly() {
-		// A proxy on this machine may pass on anybody's request.
-		direct := r.Header.Get("Forwarded")+r.Header.Get("X-Forwarded-For")+r.Header.Get("X-Real-IP") == ""
-		return &Caller{Name: "local", Way: Local, sources: []string{"*"}, read: true, operate: direct, erase: direct}, nil
-	}
-	scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	bearer := strings.EqualFold(scheme, "Bearer")
-	if t := g.find(value); bearer && t != nil {
+	shown := bearer(r)
+	if t := g.find(shown); t != nil {
 		return t.by(Bearer), nil
 	}
 	// A proxy may send a bearer token of its own.
 	if c := g.proxy.identify(r); c != nil {
 		return c, nil
 	}
-	if t := g.session(r, time.Now()); !bearer && t != nil {
-		return t.by(Session), nil
+	keys, way := cookieKeys(r), Session
+	if shown != "" {
+		keys, way = []signin.Key{signin.Key(shown)}, Bearer
 	}
-	if !g.HasTokens() {
+	c, err := g.signedIn(r.Context(), keys, way)
+	switch {
+	case err != nil:
+		return nil, g.unavailable(r.Context(), err)
+	case c != nil:
+		return c, nil
+	case g.servesLocal && fromThisMachine(r):
+		return &Caller{Name: "local", Way: Local, sources: []string{"*"}}, nil
+	case g.proxy != nil && !g.HasTokens():
 		return nil, forbidden("only those whom the proxy names are served")
+	case shown != "":
+		return nil, g.brake.refuse(r.Context(), "this is not a token of this Crosswalk")
 	}
-	return nil, unknown("send a token as Authorization: Bearer")
+	return nil, unknown(howToSignIn)
+}
+
+func bearer(r *http.Request) string {
+	scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(value)
+}
+
+// fromThisMachine is asked only on loopback. A web page can reach that under a name of its own, and a proxy on
+// this machine may pass on anybody's request.
+func fromThisMachine(r *http.Request) bool {
+	for name := range r.Header {
+		if name == "Forwarded" || name == "Via" || name == "X-Real-Ip" || strings.HasPrefix(name, "X-Forwarded-") {
+			return false
+		}
+	}
+	return config.Loopback(r.Host)
+}
+
+func (g *Guard) unavailable(ctx context.Context, err error) *Refusal {
+	g.log.WarnContext(ctx, "a sign-in could not be read or stored", "error", err)
+	return &Refusal{Status: http.StatusServiceUnavailable, Reason: "the database did not answer, and sign-ins are kept there"}
 }
 
 func (g *Guard) find(value string) *token { return g.byHash[sha256.Sum256([]byte(value))] }

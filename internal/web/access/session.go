@@ -1,83 +1,127 @@
 package access
 
 import (
+	"context"
 	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
+	"crypto/rand"
 	"net/http"
-	"strconv"
+	"slices"
 	"strings"
-	"time"
+
+	"github.com/crosswalk/crosswalk/internal/journal/signin"
 )
 
 const (
-	cookieName = "crosswalk_session"
-	// SessionLength is how long a sign-in lasts.
-	SessionLength = 12 * time.Hour
+	// cookiePrefix is followed by random letters. A browser shares cookies between a host's ports, and under one
+	// name a sign-in to one Crosswalk would replace that to another.
+	cookiePrefix = "crosswalk_session_"
+	// mostCookies bounds the questions to the database that one request can cause.
+	mostCookies = 16
 )
 
 // SignIn sets the cookie of a token that may read.
-func (g *Guard) SignIn(w http.ResponseWriter, r *http.Request, value string) (*Caller, *Refusal) {
-	if refusal := g.CheckSite(r); refusal != nil {
-		return nil, refusal
+func (g *Guard) SignIn(w http.ResponseWriter, r *http.Request, value string) *Refusal {
+	if refusal := checkSite(r); refusal != nil {
+		return refusal
 	}
 	t := g.find(strings.TrimSpace(value))
 	if t == nil {
-		return nil, unknown("this is not a token of this Crosswalk")
+		return g.brake.refuse(r.Context(), "this is not a token of this Crosswalk")
 	}
 	if !t.caller.May(Read) {
-		return nil, forbidden("this token may not read")
+		return forbidden("this token may not read")
 	}
-	setCookie(w, r, t.ticket(time.Now().Add(SessionLength).Unix()), int(SessionLength.Seconds()))
-	return t.by(Session), nil
+	key := signin.NewKey()
+	return g.begin(w, r, key, signin.Holder{Name: t.caller.Name, TokenProof: key.Proof(t.value)})
 }
 
-// SignOut has the browser forget its cookie.
-func (g *Guard) SignOut(w http.ResponseWriter, r *http.Request) *Refusal {
-	if refusal := g.CheckSite(r); refusal != nil {
+// FollowLink sets the cookie of whoever has a link from `starter console`.
+func (g *Guard) FollowLink(w http.ResponseWriter, r *http.Request, link string) *Refusal {
+	holder, err := signin.Follow(r.Context(), g.db, signin.Key(link))
+	if err != nil {
+		return g.unavailable(r.Context(), err)
+	}
+	if holder != nil {
+		return g.begin(w, r, signin.NewKey(), *holder)
+	}
+	// Someone who opens their link a second time is signed in already.
+	if c, _ := g.signedIn(r.Context(), cookieKeys(r), Session); c != nil {
+		return nil
+	}
+	return g.brake.refuse(r.Context(), "this link has been used, or is too old")
+}
+
+// begin replaces the browser's session, if it has one.
+func (g *Guard) begin(w http.ResponseWriter, r *http.Request, key signin.Key, holder signin.Holder) *Refusal {
+	if refusal := g.SignOut(w, r); refusal != nil {
 		return refusal
 	}
-	setCookie(w, r, "", -1)
+	if err := signin.Add(r.Context(), g.db, key, signin.Session, holder); err != nil {
+		return g.unavailable(r.Context(), err)
+	}
+	setCookie(w, r, cookiePrefix+rand.Text()[:8], string(key), int(signin.Session.Lifetime().Seconds()))
 	return nil
 }
 
-func setCookie(w http.ResponseWriter, r *http.Request, value string, seconds int) {
+// SignOut ends the browser's session on every worker. It leaves the cookies of other Crosswalks alone.
+func (g *Guard) SignOut(w http.ResponseWriter, r *http.Request) *Refusal {
+	if refusal := checkSite(r); refusal != nil {
+		return refusal
+	}
+	for _, cookie := range cookies(r) {
+		ours, err := signin.End(r.Context(), g.db, signin.Key(cookie.Value))
+		if err != nil {
+			return g.unavailable(r.Context(), err)
+		}
+		if ours {
+			setCookie(w, r, cookie.Name, "", -1)
+		}
+	}
+	return nil
+}
+
+func setCookie(w http.ResponseWriter, r *http.Request, name, value string, seconds int) {
 	http.SetCookie(w, &http.Cookie{ //nolint:gosec // A browser would drop a Secure cookie that came by plain HTTP.
-		Name: cookieName, Value: value, Path: "/", MaxAge: seconds, HttpOnly: true,
-		// Lax lets a link in a ticket or a chat open signed in. No GET changes anything.
+		Name: name, Value: value, Path: "/", MaxAge: seconds, HttpOnly: true,
+		// Lax lets a link in a ticket or a chat open signed in. No GET changes any data.
 		SameSite: http.SameSiteLaxMode,
-		// A worker speaks plain HTTP, so only the page's origin shows whether a proxy adds TLS.
-		Secure: strings.HasPrefix(r.Header.Get("Origin"), "https:"),
+		// A worker speaks plain HTTP, so only these show whether a proxy adds TLS.
+		Secure: strings.HasPrefix(r.Header.Get("Origin"), "https:") || r.Header.Get("X-Forwarded-Proto") == "https",
 	})
 }
 
-// ticket is a cookie's value: NAME.EXPIRY.SIGNATURE. The token is the signature's key, so every worker can check
-// it, nothing is stored, and it is void once the token is changed or removed.
-func (t *token) ticket(expiry int64) string {
-	claim := base64.RawURLEncoding.EncodeToString([]byte(t.caller.Name)) + "." + strconv.FormatInt(expiry, 10)
-	mac := hmac.New(sha256.New, []byte(t.value))
-	mac.Write([]byte(cookieName + "." + claim))
-	return claim + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+// cookies returns those of sessions, newest first.
+func cookies(r *http.Request) []*http.Cookie {
+	all := slices.DeleteFunc(r.Cookies(), func(c *http.Cookie) bool { return !strings.HasPrefix(c.Name, cookiePrefix) })
+	slices.Reverse(all)
+	return all[:min(len(all), mostCookies)]
 }
 
-// session returns the token behind a request's cookie, or nil.
-func (g *Guard) session(r *http.Request, now time.Time) *token {
-	cookie, err := r.Cookie(cookieName)
-	if err != nil {
-		return nil
+func cookieKeys(r *http.Request) (keys []signin.Key) {
+	for _, cookie := range cookies(r) {
+		keys = append(keys, signin.Key(cookie.Value))
 	}
-	parts := strings.Split(cookie.Value, ".")
-	if len(parts) != 3 {
-		return nil
+	return keys
+}
+
+// signedIn returns whom the first key that is good stands for, or nil.
+func (g *Guard) signedIn(ctx context.Context, keys []signin.Key, way Way) (*Caller, error) {
+	for _, key := range keys {
+		if !key.Plausible() {
+			continue
+		}
+		holder, err := signin.Find(ctx, g.db, key)
+		switch {
+		case err != nil:
+			return nil, err
+		case holder == nil:
+		case holder.TokenProof == nil:
+			return &Caller{Name: holder.Name, Way: way, sources: []string{"*"}, operate: true, erase: true}, nil
+		default:
+			if t := g.byName[holder.Name]; t != nil && hmac.Equal(holder.TokenProof, key.Proof(t.value)) {
+				return t.by(way), nil
+			}
+		}
 	}
-	name, nameErr := base64.RawURLEncoding.DecodeString(parts[0])
-	expiry, expiryErr := strconv.ParseInt(parts[1], 10, 64)
-	t := g.byName[string(name)]
-	if nameErr != nil || expiryErr != nil || t == nil || now.Unix() >= expiry {
-		return nil
-	}
-	if !hmac.Equal([]byte(cookie.Value), []byte(t.ticket(expiry))) {
-		return nil
-	}
-	return t
+	return nil, nil
 }

@@ -33,7 +33,7 @@ type Console struct {
 }
 
 // anyone stands for the right of a page that checks for itself.
-const anyone access.Right = ""
+const anyone access.Right = "anyone"
 
 type route struct {
 	pattern, section string
@@ -78,6 +78,14 @@ func (c *Console) routes() []route {
 		)
 	}
 	return pages
+}
+
+// Patterns lists the pages' routes.
+func Patterns() (all []string) {
+	for _, rt := range new(Console).routes() {
+		all = append(all, rt.pattern)
+	}
+	return all
 }
 
 // New returns the handler for every path that is not the API's.

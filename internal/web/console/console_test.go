@@ -38,8 +38,8 @@ func TestAnErrorSaysWhatHappenedAndNamesNoServer(t *testing.T) {
 	pool, err := pgxpool.New(t.Context(), "postgres://crosswalk@database.invalid/crosswalk")
 	require.NoError(t, err)
 	pool.Close()
-	cfg := testkit.Config(t, "")
-	guard, err := access.New(cfg)
+	cfg := testkit.Config(t, "http: {tokens: {ana: {token: ana-0123456789abcdef, operate: true}}}")
+	guard, err := access.New(cfg, pool, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	console := New(ops.New(pool, cfg), guard, slog.New(slog.DiscardHandler))
 
@@ -58,10 +58,12 @@ func TestAnErrorSaysWhatHappenedAndNamesNoServer(t *testing.T) {
 		{"GET", "127.0.0.1/search?q=colour%3Dred", http.StatusBadRequest, "the fields are"},
 		{"GET", "127.0.0.1/change/discard?staus=failed", http.StatusBadRequest, "give a filter"},
 		{"POST", "127.0.0.1/change/discard?all=true", http.StatusBadRequest, "Nothing was changed"},
-		{"GET", "other.example/", http.StatusForbidden, "only programs on this machine"},
+		{"GET", "127.0.0.1/sign-in?link=cws_A", http.StatusServiceUnavailable, "did not answer"},
 	} {
 		w := httptest.NewRecorder()
-		console.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), c.method, "http://"+c.address, nil))
+		r := httptest.NewRequestWithContext(t.Context(), c.method, "http://"+c.address, nil)
+		r.Header.Set("Authorization", "Bearer ana-0123456789abcdef")
+		console.ServeHTTP(w, r)
 		require.Equal(t, c.status, w.Code, c.address)
 		require.Contains(t, w.Body.String(), c.says, c.address)
 		require.NotContains(t, w.Body.String(), "database.invalid", c.address)

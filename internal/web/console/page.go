@@ -76,9 +76,7 @@ func (c *Console) show(r *request, name, title string, data any) error {
 	if who := r.caller; who != nil {
 		p.May.Read, p.May.Operate, p.May.Erase = who.May(access.Read), who.May(access.Operate), who.May(access.Erase)
 		p.CanSignOut = who.Way == access.Session
-		if who.Way != access.Local {
-			p.Who = who.Name
-		}
+		p.Who = who.Name
 	}
 	var b bytes.Buffer
 	if err := c.pages[name].Execute(&b, &p); err != nil {

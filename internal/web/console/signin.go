@@ -9,12 +9,22 @@ import (
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
 
-type signInPage struct{ Next, Problem string }
+type signInPage struct {
+	Next, Problem string
+	HasTokens     bool
+}
+
+func (c *Console) showSignIn(r *request, next, problem string) error {
+	return c.show(r, "sign-in", "Sign in", signInPage{Next: next, Problem: problem, HasTokens: c.Guard.HasTokens()})
+}
 
 // refuse offers the sign-in where a token would help, and otherwise says why not.
 func (c *Console) refuse(r *request, refusal *access.Refusal) error {
 	r.status = refusal.Status
 	switch {
+	case refusal.Status == http.StatusServiceUnavailable:
+		c.showProblem(r, "Not available", problem{Cause: refusal.Reason, Advice: "Try again in a moment.", Tone: "bad"})
+		return nil
 	case refusal.Status != http.StatusUnauthorized:
 		p := problem{Cause: refusal.Reason, Tone: "warn"}
 		if r.caller != nil {
@@ -23,27 +33,28 @@ func (c *Console) refuse(r *request, refusal *access.Refusal) error {
 		c.showProblem(r, "Not allowed", p)
 		return nil
 	case r.Method == http.MethodPost:
-		p := signInPage{Next: r.here(), Problem: "You are not signed in, so nothing was changed."}
-		return c.show(r, "sign-in", "Sign in", p)
+		return c.showSignIn(r, r.here(), "You are not signed in, so nothing was changed.")
 	}
 	return r.redirect(to("/sign-in", "next", r.here()))
 }
 
 func (c *Console) signInForm(r *request) error {
-	if refusal := c.Guard.CheckSite(r.Request); refusal != nil {
-		return c.refuse(r, refusal)
+	next, link := r.Form.Get("next"), r.Form.Get("link")
+	// A HEAD, as from a program that checks links, must not use one up.
+	if link == "" || r.Method != http.MethodGet {
+		return c.showSignIn(r, next, "")
 	}
-	if !c.Guard.HasTokens() {
-		return r.redirect("/")
-	}
-	return c.show(r, "sign-in", "Sign in", signInPage{Next: r.Form.Get("next")})
+	return c.afterSignIn(r, next, c.Guard.FollowLink(r.w, r.Request, link))
 }
 
 func (c *Console) signIn(r *request) error {
-	next := r.PostForm.Get("next")
-	if _, refusal := c.Guard.SignIn(r.w, r.Request, r.PostForm.Get("token")); refusal != nil {
+	return c.afterSignIn(r, r.PostForm.Get("next"), c.Guard.SignIn(r.w, r.Request, r.PostForm.Get("token")))
+}
+
+func (c *Console) afterSignIn(r *request, next string, refusal *access.Refusal) error {
+	if refusal != nil {
 		r.status = refusal.Status
-		return c.show(r, "sign-in", "Sign in", signInPage{Next: next, Problem: refusal.Reason})
+		return c.showSignIn(r, next, refusal.Reason)
 	}
 	return r.redirect(cmp.Or(localAddress(next), "/"))
 }

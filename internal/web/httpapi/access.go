@@ -14,14 +14,17 @@ func (a *API) guard(right access.Right, next route) http.Handler {
 			next(w, r, c)
 			return
 		}
-		if refusal.Status == http.StatusUnauthorized {
+		switch refusal.Status {
+		case http.StatusUnauthorized:
 			w.Header().Set("WWW-Authenticate", "Bearer")
+		case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+			w.Header().Set("Retry-After", "5")
 		}
 		refuse(w, refusal.Status, refusal.Reason)
 	})
 }
 
-// ForReaders lets only those through who may read.
-func (a *API) ForReaders(h http.Handler) http.Handler {
-	return a.guard(access.Read, func(w http.ResponseWriter, r *http.Request, _ *access.Caller) { h.ServeHTTP(w, r) })
+// ForWatchers lets only those through who may see metrics.
+func (a *API) ForWatchers(h http.Handler) http.Handler {
+	return a.guard(access.Watch, func(w http.ResponseWriter, r *http.Request, _ *access.Caller) { h.ServeHTTP(w, r) })
 }

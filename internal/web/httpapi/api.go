@@ -52,13 +52,11 @@ func (a *API) Routes() map[string]http.Handler {
 	routes := map[string]http.Handler{
 		sendRoute: a.guard(access.Send, taking(a.post, "mapping", "export", "charset", "complete", "missing", "max_missing")),
 		hookRoute: a.hooks(),
-		"GET /v1/messages/{source}/{message_id...}": a.guard(access.Read, taking(a.status)),
+		"GET /v1/messages/{source}/{message_id...}": a.guard(access.Watch, taking(a.status)),
 		"GET /v1/identifiers":                       a.guard(access.Read, taking(a.translate, "type", "system", "entity", "to")),
 		"GET /v1/search":                            a.guard(access.Read, taking(a.search, append(paging, "q", "rows")...)),
 		"GET /v1/worklists/{name}":                  a.guard(access.Read, taking(a.worklist, paging...)),
-		"GET /v1/openapi.yaml": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			taking(describe)(w, r, nil)
-		}),
+		"GET /v1/openapi.yaml":                      a.guard(access.Describe, taking(describe)),
 	}
 	for _, op := range operations() {
 		routes[op.pattern] = a.guard(op.right, a.serve(op))
@@ -174,11 +172,14 @@ func outage(r *http.Request, err error) string {
 	return cause + "; repeating the request is safe for messages that have a MessageID"
 }
 
-func (a *API) status(w http.ResponseWriter, r *http.Request, _ *access.Caller) {
+func (a *API) status(w http.ResponseWriter, r *http.Request, c *access.Caller) {
 	entry, err := a.Ops.MessageByID(r.Context(), r.PathValue("source"), r.PathValue("message_id"))
 	if err != nil {
 		a.fail(w, r, err)
 		return
+	}
+	if !c.May(access.Read) {
+		entry.Entry = entry.WithoutValues()
 	}
 	reply(w, http.StatusOK, "application/json", entry)
 }

@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"cmp"
 	"io"
 	"log/slog"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/intake/hook"
+	"github.com/crosswalk/crosswalk/internal/journal/signin"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 	"github.com/crosswalk/crosswalk/internal/testkit/pgtest"
@@ -37,15 +39,19 @@ type site struct {
 	api  *httpapi.API
 	mux  *http.ServeMux
 	spec *openapi3.T
+	// session has every right.
+	session signin.Key
 }
 
 func newSite(t *testing.T, yaml string) *site {
 	t.Helper()
 	s := &site{Local: testkit.NewLocal(t, server, yaml), mux: http.NewServeMux()}
-	guard, err := access.New(s.Config)
+	guard, err := access.New(s.Config, s.Pool, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	s.api = &httpapi.API{Ops: ops.New(s.Pool, s.Config), Access: guard, Log: slog.New(slog.DiscardHandler), Stored: func() {}}
 	s.api.Hooks, err = hook.All(s.Config)
+	require.NoError(t, err)
+	s.session, err = s.api.Ops.SignIn(t.Context(), "ana", signin.Session)
 	require.NoError(t, err)
 	s.api.Mount(s.mux)
 	s.spec, err = openapi3.NewLoader().LoadFromFile("openapi.yaml")
@@ -53,11 +59,11 @@ func newSite(t *testing.T, yaml string) *site {
 	return s
 }
 
-// call requires a status, and a response that the OpenAPI file describes.
+// call requires a status, and a response that the OpenAPI file describes. Without a token, it is signed in.
 func (s *site) call(status int, token, method, target, body string, adjust ...func(*http.Request)) string {
 	s.T.Helper()
 	r := httptest.NewRequestWithContext(s.T.Context(), method, "http://127.0.0.1"+target, strings.NewReader(body))
-	r.Header.Set("Authorization", "Bearer "+token)
+	r.Header.Set("Authorization", "Bearer "+cmp.Or(token, string(s.session)))
 	for _, fn := range adjust {
 		fn(r)
 	}
@@ -77,6 +83,8 @@ func (s *site) call(status int, token, method, target, body string, adjust ...fu
 	}
 	return w.Body.String()
 }
+
+func anonymous(r *http.Request) { r.Header.Del("Authorization") }
 
 func documented(pattern string) string { return strings.ReplaceAll(pattern, "...", "") }
 
@@ -150,15 +158,22 @@ func TestATokenDoesOnlyWhatItIsFor(t *testing.T) {
 	s.call(200, reader, "GET", "/v1/messages/CRM/1", "")
 }
 
-func TestWithoutTokensOnlyThisMachineIsServed(t *testing.T) {
+func TestWithoutTokensThisMachineSendsAndSeesNoValues(t *testing.T) {
 	s := newSite(t, "")
-	s.call(403, "", "POST", "/v1/messages", from("A", "1"), func(r *http.Request) { r.Header.Set("Origin", "https://page.example") })
-	s.call(403, "", "GET", "/v1/messages/A/1", "", func(r *http.Request) { r.Host = "page.example:8480" })
+	s.call(403, "", "POST", "/v1/messages", from("A", "1"), anonymous, func(r *http.Request) { r.Header.Set("Origin", "https://page.example") })
+	s.call(401, "", "GET", "/v1/messages/A/1", "", anonymous, func(r *http.Request) { r.Host = "page.example:8480" })
+	s.call(202, "", "POST", "/v1/messages", from("A", "1"), anonymous)
+	s.Accept("S/1 order O:1 c>customer/C:secret")
+	s.Settle()
+	require.Contains(t, s.call(200, "", "GET", "/v1/messages/S/1", ""), "secret")
+	require.Regexp(t, `"status":"waiting".*"note":""`, s.call(200, "", "GET", "/v1/messages/S/1", "", anonymous))
+	require.Regexp(t, `"status":"done".*"object_id":""`, s.call(200, "", "GET", "/v1/messages/A/1", "", anonymous))
+	s.call(401, "", "GET", "/v1/bodies/A/1", "", anonymous)
 
 	for yaml, allowed := range map[string]bool{"": false, tokens: true} {
 		cfg := testkit.Config(t, yaml)
 		cfg.HTTPAddress = ":8480"
-		_, err := access.New(cfg)
+		_, err := access.New(cfg, nil, nil)
 		require.Equal(t, allowed, err == nil, "%v", err)
 	}
 }

@@ -128,7 +128,7 @@ func readFeed(c *call, b readBody) (first[feed.Event], error) {
 		return first[feed.Event]{}, err
 	}
 	req := ops.ReadFeedRequest{
-		Consumer: c.path("name"), Start: b.Start, Kinds: b.Kinds, Types: b.Types, Groups: b.Groups, Flags: b.Flags, Peek: true,
+		Consumer: c.path("name"), Start: b.Start, Kinds: b.Kinds, Types: b.Types, Groups: b.Groups, Flags: b.Flags, Unconfirmed: true,
 	}
 	return take(limit, func(emit func(feed.Event) error) error {
 		return c.ReadFeed(c.ctx, req, func(page []feed.Event) error {

@@ -5,6 +5,7 @@ info:
   description: >
     A query parameter or a key that a route does not list gets 400, and so does a repeated parameter that is no array.
     x-right names the right that a route needs. A request from another site that is no GET gets 403.
+    The answer to a wrong token is held back, and after many it is 429.
 security: [{token: []}, {}]
 paths:
   /v1/hooks/{name}:
@@ -47,6 +48,7 @@ paths:
     get:
       operationId: status
       summary: Where a message stands
+      description: A caller who is not signed in gets no note, no box and no id of an object or another message.
       parameters:
         - {name: source, in: path, required: true, schema: {type: string}}
         - {name: message_id, in: path, required: true, schema: {type: string}}
@@ -165,10 +167,10 @@ paths:
     get:
       operationId: specification
       summary: This file
-      security: []
+      description: Any token will do.
       responses:
         "200": {description: This file.}
-        "400": {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/messages:
     post:
       operationId: send
@@ -2338,6 +2340,7 @@ components:
         added: {type: integer}
         dropped: {type: integer}
         overtaken: {type: integer}
+        left: {type: integer}
         reports: {type: array, items: {$ref: "#/components/schemas/ReplayResult"}}
         audit_id: {type: integer}
         changes: {type: array, items: {$ref: "#/components/schemas/ReplayResult"}, nullable: true, description: "The first 1,000 records that would change, or are refused."}
@@ -2349,11 +2352,12 @@ components:
         record: {type: string}
         mapping: {type: string}
         changes: {type: array, items: {$ref: "#/components/schemas/ReplayChange"}}
+        left: {type: array, items: {type: string}}
         error: {type: string}
     Replayed:
       type: object
       additionalProperties: false
-      required: [records, unchanged, changed, refused, replaced, followed, added, dropped, overtaken]
+      required: [records, unchanged, changed, refused, replaced, followed, added, dropped, overtaken, left]
       properties:
         records: {type: integer}
         unchanged: {type: integer}
@@ -2364,6 +2368,7 @@ components:
         added: {type: integer}
         dropped: {type: integer}
         overtaken: {type: integer}
+        left: {type: integer}
         reports: {type: array, items: {$ref: "#/components/schemas/ReplayResult"}}
         audit_id: {type: integer}
     RetentionSpace:

@@ -1,0 +1,64 @@
+package erase
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/feed/api"
+	"github.com/crosswalk/crosswalk/internal/feed/outbound"
+	"github.com/crosswalk/crosswalk/internal/identity"
+)
+
+// leaveTargets is blocked by a create that is not settled, since the target's word of that record would bring the object
+// back, and by a delete that has not gone out, which nobody could send afterwards. It names the targets that keep a record.
+func (e *erasure) leaveTargets(ctx context.Context, tx pgx.Tx) error {
+	creating, err := api.Leave(ctx, tx, e.Type, e.objectIDs, e.words())
+	for _, k := range creating {
+		e.block("%s may have a record of it whose id is not known yet; see starter why %s", k.Target, k.Name())
+	}
+	if err != nil || len(e.objectIDs) == 0 {
+		return err
+	}
+	object, _, err := identity.Follow(ctx, tx, e.Type, e.objectIDs[0])
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Config.Feed.Targets)) {
+		if target := e.Config.Feed.Targets[name]; slices.Contains(target.Types, e.Type) {
+			if err := e.leaveTarget(ctx, tx, name, target, object); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *erasure) leaveTarget(ctx context.Context, tx pgx.Tx, name string, target config.Target, object identity.Object) error {
+	underWay, err := outbound.UnderWay(ctx, tx, name, e.Type, object.ID)
+	if err != nil {
+		return err
+	}
+	kept := "whatever the target " + name + " has been told of it"
+	if target.API != nil {
+		key := api.Key{Type: e.Type, ObjectID: object.ID, Target: name}
+		hasRecord, unsent, err := api.Keeps(ctx, tx, key)
+		if err != nil || !hasRecord {
+			return err
+		}
+		deletes := e.Config.Feed.APIs(e.Type)[name].Delete != nil
+		kept, underWay = "its record at the target "+name, deletes && (underWay || unsent)
+	}
+	switch {
+	case object.Deleted && underWay:
+		e.block("its delete has not gone out to the target %[1]s; wait for that, or give it up with starter feed discard %[1]s", name)
+	case object.Deleted:
+		e.leave("%s, which has to be removed there", kept)
+	default:
+		e.leave("%s; a delete before the erasure would be passed on", kept)
+	}
+	return nil
+}
