@@ -4,21 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/revision"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
+	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // Client hands work to Crosswalk, and reads what became of it. It needs only the database: a worker starts
 // what it stores. It is safe for concurrent use.
 type Client struct {
-	ops   *ops.Ops
-	close func()
+	// own has the program's own configuration, and inForce the one that was in force when it last looked.
+	own     *ops.Ops
+	inForce atomic.Pointer[ops.Ops]
+	close   func()
 }
 
 // NewClient connects to the database and migrates it.
@@ -37,7 +43,57 @@ func NewClientWith(ctx context.Context, settings Settings, lent Resources) (*Cli
 	if err != nil {
 		return nil, err
 	}
-	return &Client{ops: ops.New(pool, cfg), close: done}, nil
+	c := &Client{own: ops.New(pool, cfg), close: done}
+	if _, err := c.follow(ctx); err != nil {
+		done()
+		return nil, err
+	}
+	return c, nil
+}
+
+// follow returns the operations by the configuration that is in force now.
+func (c *Client) follow(ctx context.Context) (*ops.Ops, error) {
+	known := c.inForce.Load()
+	number, err := revision.Number(ctx, c.own.Pool)
+	if err != nil || known != nil && known.Config.Revision == number {
+		return known, err
+	}
+	o, err := c.own.Following(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A program cannot be restarted with each revision, so its file may be an earlier one.
+	if len(o.Config.Unlike) > 0 {
+		earlier, err := revision.WasInForce(ctx, o.Pool, c.own.Config)
+		if err != nil {
+			return nil, err
+		}
+		if earlier {
+			o.Config.Unlike = nil
+		}
+	}
+	c.inForce.Store(o)
+	return o, nil
+}
+
+// store has the database say when the configuration has changed, so that a send needs no look of its own.
+func (c *Client) store(ctx context.Context, tx pgx.Tx, messages []Message) ([]intake.Receipt, error) {
+	for o := c.inForce.Load(); ; {
+		fence, records := revision.Fence(o.Config), check(o.Config.Rules(), messages)
+		var stored []intake.Receipt
+		var err error
+		if fence.Lent = tx != nil; fence.Lent {
+			stored, err = o.StoreTx(pg.Fenced(ctx, fence), tx, records)
+		} else {
+			stored, err = o.Store(pg.Fenced(ctx, fence), records)
+		}
+		if !errors.Is(err, pg.ErrOutOfForce) {
+			return stored, err
+		}
+		if o, err = c.follow(ctx); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // Close releases the connections that the client has opened. It leaves a lent pool open.
@@ -61,16 +117,15 @@ var ErrRefused = errors.New("refused")
 // Send stores the messages, in order, and returns a receipt for each. A message that is accepted
 // will be handled, even if Temporal and every worker are down now.
 func (c *Client) Send(ctx context.Context, messages ...Message) ([]Receipt, error) {
-	return receipts(c.ops.Store(ctx, c.records(messages)))
+	return receipts(c.store(ctx, nil, messages))
 }
 
 // SendTx is Send inside the caller's transaction on Crosswalk's database. The messages are accepted when that commits.
 func (c *Client) SendTx(ctx context.Context, tx pgx.Tx, messages ...Message) ([]Receipt, error) {
-	return receipts(c.ops.StoreTx(ctx, tx, c.records(messages)))
+	return receipts(c.store(ctx, tx, messages))
 }
 
-func (c *Client) records(messages []Message) []intake.Record {
-	rules := c.ops.Config.Rules()
+func check(rules message.Rules, messages []Message) []intake.Record {
 	records := make([]intake.Record, len(messages))
 	for i := range messages {
 		records[i] = intake.Single(rules.Check(&messages[i]))

@@ -46,7 +46,11 @@ type Said struct {
 
 // Explain says why each value stands in the object that an identifier leads to.
 func (c *Client) Explain(ctx context.Context, typ string, id Identifier) (Explanation, error) {
-	e, err := c.ops.Explain(ctx, ops.Key{Type: typ, System: id.SystemID, Entity: id.EntityID})
+	inForce, err := c.follow(ctx)
+	if err != nil {
+		return Explanation{}, err
+	}
+	e, err := inForce.Explain(ctx, ops.Key{Type: typ, System: id.SystemID, Entity: id.EntityID})
 	if err != nil {
 		return Explanation{}, err
 	}

@@ -26,7 +26,7 @@ func EnqueueTx(ctx context.Context, tx pgx.Tx, item Item) (int64, error) {
 
 // Enqueue is EnqueueTx in a transaction of its own.
 func (c *Client) Enqueue(ctx context.Context, item Item) (int64, error) {
-	return jobs.Enqueue(ctx, c.ops.Pool, item)
+	return jobs.Enqueue(ctx, c.own.Pool, item)
 }
 
 // HandleQueue gives an application queue its worker function, whose writes commit together with the

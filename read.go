@@ -35,7 +35,11 @@ type ObjectInfo struct {
 
 // Lookup returns the object that an identifier leads to. Our own id works too, under Settings.SystemID.
 func (c *Client) Lookup(ctx context.Context, typ string, id Identifier) (ObjectInfo, error) {
-	o, err := c.ops.Lookup(ctx, ops.Key{Type: typ, System: id.SystemID, Entity: id.EntityID})
+	inForce, err := c.follow(ctx)
+	if err != nil {
+		return ObjectInfo{}, err
+	}
+	o, err := inForce.Lookup(ctx, ops.Key{Type: typ, System: id.SystemID, Entity: id.EntityID})
 	if err != nil {
 		return ObjectInfo{}, err
 	}
@@ -87,7 +91,7 @@ type MessageInfo struct {
 // Status returns where a message stands. Its name is that of its [Receipt].
 // A number written as "#12" works too, also for an item that is still in its queue.
 func (c *Client) Status(ctx context.Context, name string) (MessageInfo, error) {
-	e, err := c.ops.Message(ctx, name)
+	e, err := c.own.Message(ctx, name)
 	return messageInfo(&e.Entry), err
 }
 
@@ -95,7 +99,7 @@ func (c *Client) Status(ctx context.Context, name string) (MessageInfo, error) {
 // error, so look at the Status. A message may wait for days: if ctx ends first, Wait returns its error
 // together with where the message stood last. It asks the database twenty times a second.
 func (c *Client) Wait(ctx context.Context, name string) (MessageInfo, error) {
-	e, err := c.ops.WaitFor(ctx, name)
+	e, err := c.own.WaitFor(ctx, name)
 	return messageInfo(&e.Entry), err
 }
 

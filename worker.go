@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 
 	"github.com/crosswalk/crosswalk/internal/app"
 	"github.com/crosswalk/crosswalk/internal/config"
 )
 
-// Worker runs handlers. Every worker of one Crosswalk must have the same handlers and configuration.
+// Worker runs handlers. Every worker of one Crosswalk must have the same ones, and follows the configuration in force.
 type Worker struct {
 	service *app.Service
 	// mistakes holds what was wrong with the registrations, for Run to report.
@@ -39,16 +38,12 @@ func NewWorkerWith(settings Settings, lent Resources) (*Worker, error) {
 // Handle gives a type its handler. Types without one go to the document store. Call it before Run.
 func (w *Worker) Handle(typ string, h Handler) {
 	w.mistakes = append(w.mistakes, w.service.Handlers.Register(typ, h))
-	// Senders in other processes know only the file, and would refuse every message of this type.
-	if err := w.service.Config.Rules().Types.Check(typ); err != nil {
-		w.mistakes = append(w.mistakes, fmt.Errorf("list each type that has a Go handler under types: %w", err))
-	}
 }
 
 // SetLogger replaces the logger that the settings describe. Call it before Run.
 func (w *Worker) SetLogger(log *slog.Logger) { w.service.Log = log }
 
-// Run migrates the database and works until ctx ends; it then lets running steps finish and returns nil.
+// Run migrates the database, puts the configuration file in force, and works until ctx ends; it then lets running steps finish and returns nil.
 // It fails if the database is out of reach at the start, and waits out every other outage. Call it once.
 func (w *Worker) Run(ctx context.Context) error {
 	if err := errors.Join(w.mistakes...); err != nil {

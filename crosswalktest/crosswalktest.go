@@ -12,6 +12,8 @@ import (
 	"github.com/crosswalk/crosswalk"
 	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/handler/docstore"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
@@ -43,7 +45,8 @@ func New(t testing.TB, pool *pgxpool.Pool) *Harness {
 	h := &Harness{t: t}
 	cfg, err := config.Load()
 	h.check(err)
-	handlers, err := setup.Handlers(cfg)
+	handlers := &handler.Registry{Default: docstore.Handler()}
+	err = setup.AddHandlers(cfg, handlers)
 	h.check(err)
 	h.check(schema.Migrate(t.Context(), pool))
 	h.check(setup.AddTables(t.Context(), pool, cfg, handlers))

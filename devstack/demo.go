@@ -14,6 +14,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal/signin"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/revision"
+	"github.com/crosswalk/crosswalk/internal/ops/setup"
 )
 
 // The demo's messages. Each # becomes the number of the run, so that every run tells the same story.
@@ -61,7 +63,11 @@ func runDemo(ctx context.Context, o stack.Options) error {
 		if err != nil {
 			return err
 		}
-		cfg.File, cfg.LogLevel = file, slog.LevelError+1
+		cfg.File, cfg.Config, cfg.LogLevel = file, "", slog.LevelError+1
+		apart, err := keepApart(ctx, o, cfg)
+		if err != nil {
+			return err
+		}
 		withConsole := *cfg
 		// A devstack that is running has these addresses.
 		cfg.HTTPAddress, cfg.HookAddress = "off", ""
@@ -69,6 +75,10 @@ func runDemo(ctx context.Context, o stack.Options) error {
 			return err
 		}
 		fmt.Println()
+		if apart {
+			fmt.Println("A configuration of yours is in force, so the demo has used a database of its own:", cfg.DatabaseURL)
+			return nil
+		}
 		if !running {
 			fmt.Println("The stack stops now, and keeps its data. To look around, start it again with: go run ./devstack")
 		}
@@ -84,6 +94,22 @@ func runDemo(ctx context.Context, o stack.Options) error {
 		return err
 	}
 	return tell(ctx, cfg)
+}
+
+// keepApart moves the demo to another database if a configuration is in force, which would change the story and get its data.
+func keepApart(ctx context.Context, o stack.Options, cfg *config.Config) (bool, error) {
+	pool, err := setup.Open(ctx, cfg, 1)
+	if err != nil {
+		return false, err
+	}
+	defer pool.Close()
+	if inForce, err := revision.Number(ctx, pool); err != nil || inForce == 0 {
+		return false, err
+	}
+	const name = "demo"
+	cfg.TaskQueue = name
+	cfg.DatabaseURL, err = o.AddDatabase(ctx, name)
+	return true, err
 }
 
 func tellStory(ctx context.Context, cfg *config.Config) error {

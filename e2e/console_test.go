@@ -177,7 +177,7 @@ func TestAPersonMendsMessagesInTheConsole(t *testing.T) {
 	b.open("/audit")
 	b.fill("action", "suspend")
 	b.click("Filter")
-	b.sees("local suspend type order 2", markup)
+	b.sees("ana suspend type order 2", markup)
 	b.lacks("unreadable")
 }
 

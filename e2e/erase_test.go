@@ -71,6 +71,8 @@ var impersonal = map[string]string{
 	"crosswalk.exports":           "mappings' names and export ids",
 	"crosswalk.sign_ins":          "who is signed in",
 	"crosswalk.task_queues":       "task queues' names",
+	"crosswalk.revisions":         "the configuration",
+	"crosswalk.workers":           "workers' names and revisions",
 	"crosswalk.erasure_key":       "a random key",
 	"crosswalk.erased":            "the keyed hashes that are meant to stay",
 	"crosswalk.erasure_workflows": "empty once an erasure has ended, which this test requires",

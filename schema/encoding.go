@@ -35,7 +35,7 @@ func reencode(ctx context.Context, tx pgx.Tx, from int32) error {
 	for _, sql := range statements {
 		if _, err := tx.Exec(ctx, sql); err != nil {
 			return fmt.Errorf("the last release has stored text that the database's encoding %s cannot hold; "+
-				"move to a database in UTF8, as docs/operate/upgrading.md says: %w", encoding, err)
+				"move to a database in UTF8, as CHANGELOG.md says: %w", encoding, err)
 		}
 	}
 	_, err = tx.Exec(ctx, `

@@ -6,11 +6,16 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
+	"log/slog"
+	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/tern/v2/migrate"
 
+	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
@@ -20,29 +25,34 @@ var migrations embed.FS
 // ErrTooNew means that a later release of Crosswalk has migrated the database.
 var ErrTooNew = errors.New("the database schema is newer than this program")
 
-// Migrate brings the database up to date in one transaction. Any number of processes may call it at once, also while
-// workers of the last release are running.
+// Version is that of the schema which this program works on.
+var Version = sync.OnceValue(func() int {
+	files, _ := fs.Glob(migrations, "*.sql") // The pattern is sound.
+	return len(files)
+})
+
+// Migrate brings the database up to date in one transaction. Any number of processes may call it at once.
+// It waits for as long as workers of an earlier release are running, and says so.
 func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
-	// A worker that loses a deadlock tries again unnoticed, so PostgreSQL picks the victims at first. Under a steady load
-	// it may pick the migration every time.
-	const fairTries, mostTries = 5, 30
-	order := lockOrder{"items", "messages"}
-	for tries := 1; ; tries++ {
+	var said time.Time
+	return loop.Poll(ctx, time.Second, func() (bool, error) {
 		if done, err := upToDate(ctx, pool); done || err != nil {
-			return err
+			return done, err
 		}
-		switch err := migrateOnce(ctx, pool, &order, tries > fairTries); {
+		switch err := migrateOnce(ctx, pool); {
 		case err == nil:
-			return nil
-		case pg.Code(err) != pg.Deadlock:
-			return fmt.Errorf("migrate the database: %w", err)
-		case tries == mostTries:
-			return fmt.Errorf("migrate the database: its tables are too busy, so stop the running workers first: %w", err)
+			return true, nil
+		case !errors.Is(err, errInUse) && pg.Code(err) != pg.Deadlock:
+			return false, fmt.Errorf("migrate the database: %w", err)
+		case time.Since(said) > 30*time.Second:
+			said = time.Now()
+			slog.WarnContext(ctx, "the migration waits, since a worker of an earlier release is still using the database; stop it")
 		}
-	}
+		return false, nil
+	})
 }
 
-func migrateOnce(ctx context.Context, pool *pgxpool.Pool, order *lockOrder, mustWin bool) error {
+func migrateOnce(ctx context.Context, pool *pgxpool.Pool) error {
 	conn, err := pool.Acquire(ctx)
 	if err != nil {
 		return err
@@ -50,16 +60,7 @@ func migrateOnce(ctx context.Context, pool *pgxpool.Pool, order *lockOrder, must
 	// A failed migration leaves tern's session lock held, so this connection never returns to the pool.
 	own := conn.Hijack()
 	defer func() { _ = own.Close(ctx) }()
-	return pgx.BeginTxFunc(ctx, own, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
-		if mustWin {
-			stop, err := winDeadlocks(ctx, tx, pool)
-			if err != nil {
-				return err
-			}
-			defer stop()
-		}
-		return apply(ctx, tx, order)
-	})
+	return pgx.BeginTxFunc(ctx, own, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error { return apply(ctx, tx) })
 }
 
 // Check returns the error that Migrate would meet for certain, and that of an encoding which lacks characters.
@@ -83,12 +84,8 @@ func checkMigration(ctx context.Context, pool *pgxpool.Pool) error {
 }
 
 func upToDate(ctx context.Context, db pg.DB) (bool, error) {
-	files, err := migrate.FindMigrations(migrations)
-	if err != nil {
-		return false, err
-	}
-	version, latest := 0, len(files)
-	err = db.QueryRow(ctx, `select version from crosswalk.schema_version`).Scan(&version)
+	version, latest := 0, Version()
+	err := db.QueryRow(ctx, `select version from crosswalk.schema_version`).Scan(&version)
 	switch {
 	case pg.Code(err) == pg.UndefinedTable:
 		return false, nil
@@ -102,7 +99,7 @@ func upToDate(ctx context.Context, db pg.DB) (bool, error) {
 
 // apply runs tern inside one transaction, which also keeps its session lock on one
 // server connection behind a transaction pooler.
-func apply(ctx context.Context, tx pgx.Tx, order *lockOrder) error {
+func apply(ctx context.Context, tx pgx.Tx) error {
 	if err := pg.Lock(ctx, tx, "migrate"); err != nil {
 		return err
 	}
@@ -132,11 +129,8 @@ func apply(ctx context.Context, tx pgx.Tx, order *lockOrder) error {
 	if err != nil {
 		return err
 	}
-	// Another process may have migrated while this one waited its turn.
-	if int(from) < len(m.Migrations) {
-		if err := order.lock(ctx, tx); err != nil {
-			return err
-		}
+	if err := requireStopped(ctx, tx, from); err != nil {
+		return err
 	}
 	if err := m.Migrate(ctx); err != nil {
 		return err

@@ -19,9 +19,10 @@ type app struct {
 	out    *bufio.Writer
 	config *config.Config
 	ops    *ops.Ops
+	load   func() (*config.Config, error)
 }
 
-func newApp() *app { return &app{out: bufio.NewWriter(os.Stdout)} }
+func newApp() *app { return &app{out: bufio.NewWriter(os.Stdout), load: config.Load} }
 
 type action func(ctx context.Context, args []string) error
 
@@ -47,7 +48,7 @@ func failIfAny(problems int, err error) error {
 // offline runs an action that needs only the configuration.
 func (a *app) offline(run action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) (err error) {
-		a.config, err = config.Load()
+		a.config, err = a.load()
 		if err != nil {
 			return err
 		}
@@ -55,8 +56,8 @@ func (a *app) offline(run action) func(*cobra.Command, []string) error {
 	}
 }
 
-// online runs an action that needs the database.
-func (a *app) online(run action) func(*cobra.Command, []string) error {
+// byOwnFile runs an action that needs the database, and goes by the program's file whatever is in force.
+func (a *app) byOwnFile(run action) func(*cobra.Command, []string) error {
 	return a.offline(func(ctx context.Context, args []string) error {
 		const connections = 4
 		o, done, err := ops.Open(ctx, a.config, connections)
@@ -65,6 +66,44 @@ func (a *app) online(run action) func(*cobra.Command, []string) error {
 		}
 		defer done()
 		a.ops = o
+		return run(ctx, args)
+	})
+}
+
+// online runs an action by the configuration in force. A dry run is for trying a file first, and so is run as by trying.
+func (a *app) online(run action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if dry, _ := cmd.Flags().GetBool("dry-run"); dry { // Most commands have no such flag.
+			return a.trying(run)(cmd, args)
+		}
+		return a.byOwnFile(a.following(run))(cmd, args)
+	}
+}
+
+// trying runs an action by the program's own file or, if it has none, by the configuration in force.
+func (a *app) trying(run action) func(*cobra.Command, []string) error {
+	return a.byOwnFile(func(ctx context.Context, args []string) error {
+		if a.config.HasFile() {
+			return run(ctx, args)
+		}
+		return a.following(run)(ctx, args)
+	})
+}
+
+func (a *app) following(run action) action {
+	return func(ctx context.Context, args []string) (err error) {
+		if a.ops, err = a.ops.Following(ctx); err != nil {
+			return err
+		}
+		a.config = a.ops.Config
+		return run(a.ops.Fenced(ctx), args)
+	}
+}
+
+// offlineWithFile is trying for an action that needs no server as long as there is a file.
+func (a *app) offlineWithFile(run action) func(*cobra.Command, []string) error {
+	return a.offline(func(ctx context.Context, args []string) error {
+		a.config = ops.OwnOrInForce(ctx, a.config)
 		return run(ctx, args)
 	})
 }

@@ -11,13 +11,14 @@ import (
 )
 
 func (a *app) check() *cobra.Command {
-	return &cobra.Command{
+	var offline bool
+	cmd := &cobra.Command{
 		Use:     "check",
 		Short:   "Check the configuration and each connection, and say what to mend",
 		Example: "  CROSSWALK_CONFIG=crosswalk.yaml starter check",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			results := ops.Check(cmd.Context())
+			results := ops.Check(cmd.Context(), offline)
 			err := a.printChecks(results)
 			if err == nil && slices.ContainsFunc(results, func(r ops.Checked) bool { return !r.OK }) {
 				err = errReported
@@ -25,6 +26,8 @@ func (a *app) check() *cobra.Command {
 			return errors.Join(err, a.out.Flush())
 		},
 	}
+	cmd.Flags().BoolVar(&offline, "offline", false, "check only the file, which needs no server and no secret")
+	return cmd
 }
 
 // printChecks gives each of a check's problems a row, except in JSON.

@@ -28,6 +28,6 @@ Exit status: 0 fine; 1 something refused, failed or not found; 2 wrong use; 3 --
 		a.retry(), a.suspend(), a.discard(), a.replay(), a.ids(), a.audit(), a.check(), a.mapping(), a.feed(),
 		a.search(), a.worklist(), a.index(), a.reindex(), a.subscribers())
 	root.AddCommand(a.erase(), a.erasures())
-	root.AddCommand(a.initConfig(), a.console())
+	root.AddCommand(a.initConfig(), a.console(), a.configCommands(), a.test())
 	os.Exit(cli.Main(root))
 }

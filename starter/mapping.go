@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/app/cli"
 	"github.com/crosswalk/crosswalk/internal/ops"
 )
 
@@ -27,9 +25,9 @@ and stores nothing. With no file, or with -, it reads standard input. It exits w
 		Example: `  starter mapping try erp-customers customers.csv
   starter mapping try shopify -H 'X-Shopify-Topic: orders/create' -H 'X-Shopify-Webhook-Id: 1' < order.json`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: a.offline(func(ctx context.Context, args []string) (err error) {
+		RunE: a.offlineWithFile(func(ctx context.Context, args []string) (err error) {
 			input.Mapping = args[0]
-			if input.Headers, err = parseHeaders(headers); err != nil {
+			if input.Headers, err = ops.ParseHeaders(headers); err != nil {
 				return err
 			}
 			files := args[1:]
@@ -44,23 +42,6 @@ and stores nothing. With no file, or with -, it reads standard input. It exits w
 	cmd.Flags().StringArrayVarP(&headers, "header", "H", nil, "a header for $headers, as 'NAME: VALUE'; may be repeated")
 	cmd.Flags().StringVar(&input.Export, "export", "", "the export id, for the names of records that have no message id")
 	return cmd
-}
-
-// parseHeaders joins the values of a repeated header, as HTTP does.
-func parseHeaders(flags []string) (map[string]string, error) {
-	headers := map[string]string{}
-	for _, flag := range flags {
-		i := strings.IndexAny(flag, ":=")
-		if i < 1 {
-			return nil, cli.Usagef("--header takes 'NAME: VALUE', not %q", flag)
-		}
-		name, value := strings.ToLower(strings.TrimSpace(flag[:i])), strings.TrimSpace(flag[i+1:])
-		if earlier, ok := headers[name]; ok {
-			value = earlier + ", " + value
-		}
-		headers[name] = value
-	}
-	return headers, nil
 }
 
 func (a *app) printTried(t *ops.Tried) {

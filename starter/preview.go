@@ -20,7 +20,7 @@ func (a *app) preview() *cobra.Command {
 		Short:   "Show the documents that files would give; needs no server",
 		Example: "  starter index preview examples/market/utilmd.edi\n  starter index preview --charset utf-8 --json *.edi",
 		Args:    cobra.MinimumNArgs(1),
-		RunE: a.offline(func(ctx context.Context, files []string) error {
+		RunE: a.offlineWithFile(func(ctx context.Context, files []string) error {
 			return failIfAny(ops.PreviewIndex(ctx, a.config, input.of(files), func(docs *ops.Documents) error {
 				return a.report(docs, func() { printDocuments(a.table(), docs) })
 			}))

@@ -22,7 +22,7 @@ func (a *app) recompute() *cobra.Command {
 		Use:   "recompute TYPE",
 		Short: "Apply changed rules of choose to a type's objects",
 		Long: `Compares each object with what the rules now choose, and has the workers change those that differ, in batches
-and beside live traffic. Start the workers with the new rules first. If it is interrupted, run it again.`,
+and beside live traffic. Put the new rules in force first. If it is interrupted, run it again.`,
 		Example: `  starter recompute customer --dry-run
   starter recompute customer --why "the CRM leads for phone numbers now"`,
 		Args: cobra.MatchAll(cobra.ExactArgs(1), noneEmpty),
@@ -82,5 +82,5 @@ func (a *app) awaitRecompute(ctx context.Context, req ops.RecomputeRequest, r op
 	if err != nil || result.Left == 0 {
 		return err
 	}
-	return errors.New("some objects still differ; do all workers run with these rules?")
+	return errors.New("some objects still differ; 'starter list --status failed' says why")
 }

@@ -20,7 +20,7 @@ hold, and the mapped paths that no record had. It cannot tell what any other han
 		Example: `  starter resolve order.json
   starter show --json ERP/erp-1042 | jq .message | starter resolve -`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: a.online(func(ctx context.Context, files []string) error {
+		RunE: a.trying(func(ctx context.Context, files []string) error {
 			return failIfAny(a.ops.Resolve(ctx, input.of(files), func(f ops.Forecast) error {
 				return a.report(f, func() { a.printForecast(&f) })
 			}))

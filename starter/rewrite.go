@@ -20,7 +20,7 @@ any id collides or does not fit its form.`,
 		Example: `  starter ids rewrite --dry-run
   starter ids rewrite --why "the CRM sends GUIDs with and without braces"`,
 		Args: cobra.NoArgs,
-		RunE: a.online(func(ctx context.Context, _ []string) error {
+		RunE: a.trying(func(ctx context.Context, _ []string) error {
 			r, err := a.ops.Rewrite(ctx, req)
 			if err != nil {
 				return err

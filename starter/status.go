@@ -61,6 +61,16 @@ func printOverview(t *table, o *ops.Overview) {
 		t.row(label, p.String())
 		label = ""
 	}
+	if o.Revision > 0 {
+		t.row("Configuration", fmt.Sprintf("revision %d", o.Revision))
+	}
+	label = "Workers that take no work"
+	for _, w := range o.Workers {
+		if w.Problem != "" {
+			t.row(label, w.Name+" cannot follow "+w.Problem)
+			label = ""
+		}
+	}
 	printSpace(t, o.Space)
 }
 

@@ -10,34 +10,34 @@ import (
 	"github.com/crosswalk/crosswalk/internal/loop"
 )
 
-// consumeBrokers gives each entry a loop of its own, so that a broker that is down holds up nothing else.
-func (s *Service) consumeBrokers(ctx context.Context) error {
-	for name := range s.Config.RabbitMQ {
-		in, err := rabbit.New(s.Config, name)
+// addBrokers gives each entry a loop of its own, so that a broker that is down holds up nothing else.
+func (g *generation) addBrokers() error {
+	for name := range g.config.RabbitMQ {
+		in, err := rabbit.New(g.config, name)
 		if err != nil {
 			return err
 		}
-		in.Pool, in.Log, in.Stored = s.pool, s.Log, s.delivered
-		s.consume(ctx, "rabbitmq", name, in.Consume)
+		in.Pool, in.Log, in.Stored = g.pool, g.log, g.service.delivered
+		g.addBroker("rabbitmq", name, in.Consume)
 	}
-	for name := range s.Config.Kafka {
-		in, err := kafka.New(s.Config, name)
+	for name := range g.config.Kafka {
+		in, err := kafka.New(g.config, name)
 		if err != nil {
 			return err
 		}
-		in.Pool, in.Log, in.Stored = s.pool, s.Log, s.delivered
-		s.consume(ctx, "kafka", name, in.Consume)
+		in.Pool, in.Log, in.Stored = g.pool, g.log, g.service.delivered
+		g.addBroker("kafka", name, in.Consume)
 	}
 	return nil
 }
 
-func (s *Service) consume(ctx context.Context, kind, name string, pass func(context.Context) (bool, error)) {
-	failures := s.metrics.IntakeErrors.WithLabelValues(kind + ":" + name)
-	s.runLoops(ctx, loop.Loop{
+func (g *generation) addBroker(kind, name string, pass func(context.Context) (bool, error)) {
+	failures := g.service.metrics.IntakeErrors.WithLabelValues(kind + ":" + name)
+	g.brokers = append(g.brokers, loop.Loop{
 		Name: "consume " + kind + "." + name, Every: 5 * time.Second,
 		Pass: func(ctx context.Context) (bool, error) {
 			more, err := pass(ctx)
-			if err != nil {
+			if err != nil && ctx.Err() == nil {
 				failures.Inc()
 			}
 			return more, err

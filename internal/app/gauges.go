@@ -14,7 +14,7 @@ import (
 func (s *Service) addGauges() {
 	depth := func(value func(queue.Depth) float64) func(context.Context) ([]metrics.Sample, error) {
 		return func(ctx context.Context) (samples []metrics.Sample, err error) {
-			depths, err := queue.Depths(ctx, s.pool)
+			depths, err := queue.Depths(ctx, s.standing.Load().pool)
 			for _, d := range depths {
 				samples = append(samples, metrics.Sample{Value: value(d), Labels: []string{d.Queue, string(d.Status)}})
 			}
@@ -28,7 +28,7 @@ func (s *Service) addGauges() {
 		depth(func(d queue.Depth) float64 { return d.Oldest.Seconds() }))
 	s.metrics.Gauge("crosswalk_feed_lag_events", "Events after a consumer's watermark.", []string{"consumer"},
 		func(ctx context.Context) (samples []metrics.Sample, err error) {
-			standings, err := feed.Standings(ctx, s.pool)
+			standings, err := feed.Standings(ctx, s.standing.Load().pool)
 			for _, c := range standings {
 				samples = append(samples, metrics.Sample{Value: float64(c.Lag), Labels: []string{c.Name}})
 			}
@@ -36,7 +36,7 @@ func (s *Service) addGauges() {
 		})
 	s.metrics.Gauge("crosswalk_index_entries", "Entries that the index has yet to apply.", []string{"status"},
 		func(ctx context.Context) ([]metrics.Sample, error) {
-			b, err := index.ReadBacklog(ctx, s.pool, &s.Config.Index)
+			b, err := index.ReadBacklog(ctx, s.standing.Load().pool, &s.standing.Load().config.Index)
 			return []metrics.Sample{
 				{Value: float64(b.Depth), Labels: []string{"due"}},
 				{Value: float64(b.Deferred), Labels: []string{"deferred"}},
@@ -49,7 +49,7 @@ func (s *Service) addGauges() {
 		"Outbound messages that their target has not taken.",
 		[]string{"target", "status"},
 		func(ctx context.Context) (samples []metrics.Sample, err error) {
-			standings, err := outbound.Standings(ctx, s.pool)
+			standings, err := outbound.Standings(ctx, s.standing.Load().pool)
 			for _, t := range standings {
 				samples = append(samples,
 					metrics.Sample{Value: float64(t.Due), Labels: []string{t.Name, "due"}},

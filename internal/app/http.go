@@ -11,75 +11,58 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
-	"github.com/crosswalk/crosswalk/internal/intake/hook"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/text"
 	"github.com/crosswalk/crosswalk/internal/web/access"
-	"github.com/crosswalk/crosswalk/internal/web/console"
-	"github.com/crosswalk/crosswalk/internal/web/httpapi"
 )
 
-// serveHTTP starts to listen, and stops when ctx ends.
-func (s *Service) serveHTTP(ctx context.Context) error {
-	if s.Config.HTTPAddress == "off" && !s.Config.HasHookAddress() {
-		return nil
+// listeners has those that are open and not yet served. Either may be nil.
+type listeners struct{ api, hooks net.Listener }
+
+func (l *listeners) closeUnserved() {
+	for _, listener := range []net.Listener{l.api, l.hooks} {
+		if listener != nil {
+			_ = listener.Close()
+		}
 	}
-	hooks, err := hook.All(s.Config)
-	if err != nil {
-		return err
-	}
-	for _, h := range hooks {
-		// A counter that starts at 0 shows its first rise.
-		s.metrics.IntakeErrors.WithLabelValues(h.Way())
-	}
-	api := &httpapi.API{
-		Ops: s.ops, Log: s.Log, Stored: s.notifiers.start.Notify, Hooks: hooks, Delivered: s.delivered,
-		Refused: func(way string) { s.metrics.IntakeErrors.WithLabelValues(way).Inc() },
-	}
-	return errors.Join(s.serveAPI(ctx, api), s.serveHooks(ctx, api))
 }
 
-func (s *Service) serveAPI(ctx context.Context, api *httpapi.API) (err error) {
-	if s.Config.HTTPAddress == "off" {
-		return nil
-	}
-	api.Access, err = access.New(s.Config, s.pool, s.Log)
-	if err != nil {
-		return err
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(s.Config.HTTPAddress, config.DefaultHTTPAddress))
-	if err != nil && s.Config.HTTPAddress == "" {
+func (s *Service) listen(ctx context.Context) (l *listeners, err error) {
+	l = &listeners{}
+	if s.Config.HTTPAddress != "off" {
+		l.api, err = new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(s.Config.HTTPAddress, config.DefaultHTTPAddress))
+		if err != nil && s.Config.HTTPAddress != "" {
+			return nil, fmt.Errorf("CROSSWALK_HTTP_ADDRESS: %w", err)
+		}
 		// A second worker on one machine must not need settings of its own.
-		s.Log.WarnContext(ctx, "this worker serves no HTTP; give it its own CROSSWALK_HTTP_ADDRESS if it should", "error", err)
-		return nil
+		if err != nil {
+			s.Log.WarnContext(ctx, "this worker serves no HTTP; give it its own CROSSWALK_HTTP_ADDRESS if it should", "error", err)
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("CROSSWALK_HTTP_ADDRESS: %w", err)
+	if s.Config.HasHookAddress() {
+		if l.hooks, err = new(net.ListenConfig).Listen(ctx, "tcp", s.Config.HookAddress); err != nil {
+			l.closeUnserved()
+			return nil, fmt.Errorf("CROSSWALK_HOOK_ADDRESS: %w", err)
+		}
 	}
-
-	s.addGauges()
-	mux := http.NewServeMux()
-	api.Mount(mux)
-	mux.Handle("GET /metrics", api.ForWatchers(s.metrics.Handler(s.Log)))
-	mux.HandleFunc("GET /readyz", s.readiness)
-	mux.Handle("/", console.New(api.Ops, api.Access, s.Log))
-	s.serve(ctx, listener, mux)
-	return nil
+	return l, nil
 }
 
-// serveHooks opens the address that may be public. It needs no token, since it has no route that takes one.
-func (s *Service) serveHooks(ctx context.Context, api *httpapi.API) error {
-	if !s.Config.HasHookAddress() {
-		return nil
+// serveHTTP takes the listeners over, and serves them until ctx ends.
+func (s *Service) serveHTTP(ctx context.Context, l *listeners) {
+	if l.api != nil {
+		s.addGauges()
+		mux := http.NewServeMux()
+		mux.HandleFunc("GET /readyz", s.readiness)
+		mux.Handle("/", s.inForce(func(g *generation) http.Handler { return g.site }))
+		s.serve(ctx, l.api, mux)
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.Config.HookAddress)
-	if err != nil {
-		return fmt.Errorf("CROSSWALK_HOOK_ADDRESS: %w", err)
+	if l.hooks != nil {
+		mux := http.NewServeMux()
+		mux.Handle("/", s.inForce(func(g *generation) http.Handler { return g.hookSite }))
+		s.serve(ctx, l.hooks, mux)
 	}
-	mux := http.NewServeMux()
-	api.MountHooks(mux)
-	s.serve(ctx, listener, mux)
-	return nil
+	*l = listeners{}
 }
 
 func (s *Service) serve(ctx context.Context, listener net.Listener, mux *http.ServeMux) {
@@ -107,24 +90,7 @@ func (s *Service) serve(ctx context.Context, listener net.Listener, mux *http.Se
 func (s *Service) readiness(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
-	problem := ""
-	var stalls []handler.Stall
-	select {
-	case <-s.Ready:
-		err := pg.Writable(ctx, s.pool)
-		if err == nil {
-			stalls, err = handler.Stalls(ctx, s.pool, s.Handlers.Types()...)
-		}
-		if errors.Is(err, pg.ErrReadOnly) {
-			problem = err.Error()
-		} else if err != nil {
-			problem = s.databaseProblem()
-		} else if s.cluster.Ping(ctx) != nil {
-			problem = "Temporal is out of reach"
-		}
-	default:
-		problem = "waiting for Temporal"
-	}
+	stalls, problem := s.health(ctx)
 	if problem != "" {
 		http.Error(w, problem, http.StatusServiceUnavailable)
 		return
@@ -137,9 +103,29 @@ func (s *Service) readiness(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Service) databaseProblem() string {
-	if stat := s.pool.Stat(); stat.AcquiredConns() >= stat.MaxConns() {
-		return fmt.Sprintf("all %d connections of the worker's pool are in use", stat.MaxConns())
+func (s *Service) health(ctx context.Context) (stalls []handler.Stall, problem string) {
+	now := s.standing.Load()
+	if now.problem != "" {
+		return nil, "cannot follow the configuration in force, " + now.problem
 	}
-	return "PostgreSQL is out of reach"
+	select {
+	case <-s.Ready:
+	default:
+		return nil, "waiting for Temporal"
+	}
+	err := pg.Writable(ctx, now.pool)
+	if err == nil {
+		stalls, err = handler.Stalls(ctx, now.pool, now.handlers.Types()...)
+	}
+	switch stat := now.pool.Stat(); {
+	case errors.Is(err, pg.ErrReadOnly):
+		return nil, err.Error()
+	case err != nil && stat.AcquiredConns() >= stat.MaxConns():
+		return nil, fmt.Sprintf("all %d connections of the worker's pool are in use", stat.MaxConns())
+	case err != nil:
+		return nil, "PostgreSQL is out of reach"
+	case s.cluster.Ping(ctx) != nil:
+		return nil, "Temporal is out of reach"
+	}
+	return stalls, ""
 }

@@ -10,7 +10,7 @@ import (
 
 // notifiers let a worker follow up its own work at once. What other processes commit, the probe finds by polling.
 type notifiers struct {
-	start, wake, check, setUp                                loop.Notifier
+	start, wake, check, setUp, revision                      loop.Notifier
 	sequence, backfill, rings, operate, replay, index, edits loop.Notifier
 	changes                                                  atomic.Int64
 	busyUntil                                                atomic.Pointer[time.Time]
@@ -19,7 +19,7 @@ type notifiers struct {
 func newNotifiers() *notifiers {
 	n := &notifiers{}
 	for _, notifier := range []*loop.Notifier{
-		&n.start, &n.wake, &n.check, &n.setUp, &n.sequence, &n.backfill, &n.rings, &n.operate, &n.replay, &n.index, &n.edits,
+		&n.start, &n.wake, &n.check, &n.setUp, &n.revision, &n.sequence, &n.backfill, &n.rings, &n.operate, &n.replay, &n.index, &n.edits,
 	} {
 		*notifier = loop.NewNotifier()
 	}

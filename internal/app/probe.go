@@ -14,8 +14,8 @@ import (
 const idleEvery = 10 * time.Second
 
 // probe asks one question for all the loops, and notifies those that have work. An idle worker does little else.
-func (s *Service) probe(ctx context.Context) (more bool, err error) {
-	n := s.notifiers
+func (g *generation) probe(ctx context.Context) (more bool, err error) {
+	n := g.service.notifiers
 	// Each look takes the first entry of an index, which is quick however many dead rows its table has.
 	looks := []struct {
 		notifier loop.Notifier
@@ -40,7 +40,7 @@ func (s *Service) probe(ctx context.Context) (more bool, err error) {
 	}
 	// The statement is planned each time, since a plan for empty tables would scan them once they are full.
 	var found []bool
-	err = s.pool.QueryRow(ctx, `select array[`+strings.Join(questions, ", ")+`]`, pgx.QueryExecModeExec).Scan(&found)
+	err = g.pool.QueryRow(ctx, `select array[`+strings.Join(questions, ", ")+`]`, pgx.QueryExecModeExec).Scan(&found)
 	for i, has := range found {
 		if has {
 			looks[i].notifier.Notify()

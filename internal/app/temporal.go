@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"go.temporal.io/sdk/worker"
 
@@ -13,9 +14,10 @@ import (
 	"github.com/crosswalk/crosswalk/workflows"
 )
 
-// pollTemporal waits for Temporal, and takes its tasks until ctx ends or the SDK gives up.
-func (s *Service) pollTemporal(ctx context.Context) error {
-	if err := loop.Until(ctx, s.Log, "reach Temporal at "+s.Config.TemporalAddress, s.prepareTemporal); err != nil {
+// pollTemporal waits for Temporal, and takes its tasks until ctx ends or the SDK gives up. It calls started on the way.
+func (g *generation) pollTemporal(ctx context.Context, started func()) error {
+	s := g.service
+	if err := loop.Until(ctx, g.log, "reach Temporal at "+g.config.TemporalAddress, s.prepareTemporal); err != nil {
 		return err
 	}
 	// Steps that are still running once the workers have stopped are cancelled, and their transactions with them.
@@ -27,16 +29,16 @@ func (s *Service) pollTemporal(ctx context.Context) error {
 	defer giveUp(nil)
 
 	set := &activities.Set{
-		Inbox: s.engine, Shuttle: apply.NewBatcher(s.engine, s.slots, s.notifiers.busy), Slots: s.slots,
-		Jobs: s.Jobs, Followers: s.followers, Cluster: s.cluster, Metrics: s.metrics, Log: s.Log, Changed: s.notifiers.changed,
+		Inbox: g.engine, Shuttle: apply.NewBatcher(g.engine, s.slots, s.notifiers.busy), Slots: s.slots,
+		Jobs: g.jobs, Followers: g.followers, Cluster: s.cluster, Metrics: s.metrics, Log: g.log, Changed: s.notifiers.changed,
 	}
 	// The main task queue keeps the SDK's high limits: a limit that all types share would let one use it up.
 	options := worker.Options{
 		BackgroundActivityContext: steps, WorkerStopTimeout: stopTimeout, OnFatalError: giveUp, DisableRegistrationAliasing: true,
 	}
-	workers := []worker.Worker{worker.New(s.cluster.Client, s.Config.TaskQueue, options)}
+	workers := []worker.Worker{worker.New(s.cluster.Client, g.config.TaskQueue, options)}
 	workflows.Register(workers[0])
-	for taskQueue, size := range s.sideQueues() {
+	for taskQueue, size := range g.sideQueues() {
 		options.DisableWorkflowWorker, options.MaxConcurrentActivityExecutionSize = true, size
 		workers = append(workers, worker.New(s.cluster.Client, taskQueue, options))
 	}
@@ -50,15 +52,20 @@ func (s *Service) pollTemporal(ctx context.Context) error {
 			w.Stop()
 		})
 	}
+	started()
 	s.ready.Do(func() {
-		s.runLoops(ctx, s.loops()...)
-		s.Log.InfoContext(ctx, "the worker is ready", "task_queue", s.Config.TaskQueue, "system_id", s.Config.SystemID)
+		g.log.InfoContext(ctx, "the worker is ready",
+			"task_queue", g.config.TaskQueue, "system_id", g.config.SystemID, "revision", g.config.Revision)
 		close(s.Ready)
 	})
 
 	<-polling.Done()
 	if ctx.Err() == nil {
-		s.Log.WarnContext(ctx, "Temporal has turned the worker away; it starts again when it can", "error", context.Cause(polling))
+		g.log.WarnContext(ctx, "Temporal has turned the worker away; it starts again when it can", "error", context.Cause(polling))
 	}
 	return nil
+}
+
+func (s *Service) prepareTemporal(ctx context.Context) error {
+	return s.cluster.Prepare(ctx, 10*time.Second)
 }

@@ -92,11 +92,11 @@ func (f *facts) contribute() error {
 	if f.Contributions != nil {
 		return f.state.Receive(f.rules, &f.Message, f.Number)
 	}
-	stamp := choose.Stamp{Message: f.Number, Micros: f.Time.UnixMicro()}
-	if f.Time.IsZero() {
+	stamp := choose.Stamp{Message: f.Number, Micros: f.time().UnixMicro()}
+	if f.Time.IsZero() || f.isAhead() {
 		stamp.Micros, stamp.Place = f.item.AcceptedAt.UnixMicro(), f.place()
 	}
-	return f.state.Add(f.rules, &f.Message, stamp, f.mark.With(identity.MarkOf(&f.Message, f.place())))
+	return f.state.Add(f.rules, &f.Message, stamp, f.mark.With(f.ownMark()))
 }
 
 // pick gives members their choice and their change.

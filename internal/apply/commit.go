@@ -137,7 +137,7 @@ func end(b *pgx.Batch, members []*member) {
 		objectID, final := cmp.Or(m.created, m.subject.Object.ID), cmp.Or(m.decision.status, status.Done)
 		object := identity.Object{ID: objectID, Deleted: m.deletes()}
 		learning := identity.Learning{Subject: &m.subject, Object: object, Message: m.Number}
-		mark := identity.MarkOf(&m.Message, m.place())
+		mark := m.ownMark()
 		change := waits.Change{Item: m.Number}
 		switch {
 		case m.created != "":
@@ -156,7 +156,7 @@ func end(b *pgx.Batch, members []*member) {
 		if objectID != "" && !m.isRepair() && (m.decision.action == invoke || m.choice != nil) {
 			applied = append(applied, identity.Applied{Type: m.Type, ObjectID: objectID, Source: m.Source, Mark: mark})
 		}
-		endings = append(endings, journal.Ending{Item: m.item, Status: final, Note: m.decision.note, ObjectID: objectID})
+		endings = append(endings, journal.Ending{Item: m.item, Status: final, Note: m.finalNote(), ObjectID: objectID})
 		changes = append(changes, change)
 		roots = append(roots, waits.Ended{Number: m.Number, Source: m.Source, MessageID: m.MessageID, Type: m.Type})
 		m.outcome = step.Outcome{Next: step.End, Status: final, Note: m.decision.note, ObjectID: objectID}

@@ -46,6 +46,8 @@ func (f *facts) decide() decision {
 	switch {
 	case f.Fault != "":
 		return failed(status.Invalid, f.Fault)
+	case f.mistyped != "":
+		return failed(status.Invalid, f.mistyped)
 	case f.isRepair() && missing:
 		return decision{action: finish, status: status.Superseded, note: "the object has been erased"}
 	case f.hold != nil && f.hold.Kind == waits.Predecessor && missing && !f.item.Creates:
@@ -103,7 +105,7 @@ func (f *facts) superseded() string {
 	versioned := f.Version != nil && f.mark.Version != nil
 	byTime := 0
 	if !versioned && !f.Time.IsZero() && f.mark.Time != nil {
-		byTime = f.Time.Compare(*f.mark.Time)
+		byTime = f.time().Compare(*f.mark.Time)
 	}
 	switch {
 	case f.undoes != "":
@@ -115,7 +117,7 @@ func (f *facts) superseded() string {
 			*f.Version, *f.mark.Version, f.Source)
 	case byTime < 0:
 		return fmt.Sprintf("its Time %s is earlier than %s, the last one applied from %s",
-			f.Time.Format(time.RFC3339Nano), f.mark.Time.UTC().Format(time.RFC3339Nano), f.Source)
+			f.time().Format(time.RFC3339Nano), f.mark.Time.UTC().Format(time.RFC3339Nano), f.Source)
 	case f.policy.Order != config.Latest:
 		return ""
 	case !versioned && byTime == 0 && f.mark.Message > f.Number:

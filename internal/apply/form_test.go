@@ -1,9 +1,12 @@
 package apply_test
 
 import (
+	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -66,4 +69,51 @@ func TestARewriteKnowsEveryTableThatHoldsIdentifiers(t *testing.T) {
 	require.ElementsMatch(t, slices.AppendSeq([]string{"contributions"}, maps.Keys(repair.SpeltTables)), l.Texts(`
 		select table_name::text from information_schema.columns join information_schema.tables using (table_schema, table_name)
 		where table_schema = 'crosswalk' and column_name = 'entity_id' and table_type = 'BASE TABLE'`))
+}
+
+// in2099 is a Time in the notation.
+const in2099 = "@2500000000"
+
+func TestATimeInTheFutureCountsAsTheTimeOfAcceptance(t *testing.T) {
+	for _, yaml := range []string{"", "defaults: {choose: {}}", "defaults: {order: latest}"} {
+		l := configured(t, yaml)
+		l.Send(`S/future t A:1 ` + in2099 + ` {"n":1,"m":1}`)
+		require.Contains(t, l.Entry("S/future").Note, "counts as the time of acceptance")
+		soon := fmt.Sprint("@", int(time.Since(testkit.Epoch).Seconds())+60)
+		l.Send(`S/old t A:1 @10 {"n":2}`, `T/other t A:1 {"m":3}`, `S/next t A:1 `+soon+` {"n":4}`)
+		l.Is(status.Superseded, "S/old")
+		require.JSONEq(t, `{"n":4,"m":3}`, string(l.Object("t", "A:1").Data), yaml)
+	}
+}
+
+func TestTheMigrationFreesRecordsThatATimeInTheFutureHasBlocked(t *testing.T) {
+	l := configured(t, "types: {chosen: {choose: {}}}")
+	l.Send(`S/1 plain A:1 @1 {"n":1}`, `S/2 chosen A:1 @1 {"n":1,"m":1}`, `S/3 gone A:1 delete @1`)
+	l.Exec(`
+		update crosswalk.marks set time = '2099-01-01Z';
+		update crosswalk.tombstone_marks set time = '2099-01-01Z';
+		update crosswalk.contributions set time = '2099-01-01Z', said = regexp_replace(said::text, '"t":\d+', '"t":4070908800000000', 'g')::json`)
+	migration, err := os.ReadFile("../../schema/029_future_times.sql")
+	require.NoError(t, err)
+	l.Exec(string(migration))
+
+	soon := fmt.Sprint(" @", int(time.Since(testkit.Epoch).Seconds())+60)
+	l.Send(`S/4 plain A:1`+soon+` {"n":2}`, `T/5 chosen A:1 {"m":2}`, `S/6 chosen A:1`+soon+` {"n":2}`, `S/7 gone A:1`+soon)
+	l.Is(status.Done, "S/4", "S/6", "S/7")
+	require.JSONEq(t, `{"n":2,"m":2}`, string(l.Object("chosen", "A:1").Data))
+}
+
+func TestATypeThatIsNearlyAListedOneFails(t *testing.T) {
+	l := configured(t, "types: {customer: {}, company: {}, address1: {}, tax: {}}")
+	for typ, meant := range map[string]string{
+		"Customer": "customer", "customers": "customer", "cutsomer": "customer", "custmer": "customer", "companies": "company", "taxes": "tax",
+	} {
+		l.Send("S/"+typ+" "+typ+" A:1", "S/to-"+typ+" order A:"+typ+" to>"+typ+"/A:1")
+		for _, name := range []string{"S/" + typ, "S/to-" + typ} {
+			l.Failed(name, status.Invalid)
+			require.Contains(t, l.Entry(name).Note, `a slip for "`+meant+`"`)
+		}
+	}
+	l.Send("S/1 consumer A:1", "S/2 address2 A:1", "S/3 tag A:1")
+	require.Equal(t, 3, l.Count(`crosswalk.documents`))
 }

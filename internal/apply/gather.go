@@ -27,6 +27,8 @@ type facts struct {
 	hints
 	replayFacts
 	targetFacts
+	// mistyped says which of its types is a slip, if one is.
+	mistyped string
 	// mayDefer lets it go ahead of the references that its handler can write later.
 	mayDefer bool
 

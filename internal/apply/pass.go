@@ -46,7 +46,9 @@ type member struct {
 }
 
 func (e *Engine) newMember(body *journal.Body) *member {
-	return &member{facts: facts{Body: body, policy: e.Config.Policy(body.Type), handler: e.Handlers.For(body.Type)}}
+	return &member{facts: facts{
+		Body: body, policy: e.Config.Policy(body.Type), handler: e.Handlers.For(body.Type), mistyped: e.mistyped(&body.Message),
+	}}
 }
 
 // mode is all that differs between the engine's callers.

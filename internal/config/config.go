@@ -13,6 +13,10 @@ import (
 type Config struct {
 	Settings
 	File
+	// Revision is the one whose rules these are, or 0 while the program goes by its own file.
+	Revision int
+	// Unlike has the rules in which the program's own file differs from that revision.
+	Unlike []Change
 }
 
 // New checks the settings and reads their file.
@@ -47,11 +51,16 @@ func read(s Settings) (*Config, error) {
 	}
 	defer func() { _ = f.Close() }()
 	c.File, err = ReadFile(s.Config, f)
-	err = errors.Join(err, inFile(s.Config, c.checkChoose()))
-	if c.Forms()[s.SystemID] != "" {
-		err = errors.Join(err, fmt.Errorf("%s: systems.%s has a form, but our own ids are as their handlers spell them", s.Config, s.SystemID))
+	return c, errors.Join(settingsErr, err, c.checkOwnID(s.Config))
+}
+
+// checkOwnID finds the faults of a file that depend on our system's id.
+func (c *Config) checkOwnID(fileName string) error {
+	err := inFile(fileName, c.checkChoose())
+	if c.Forms()[c.SystemID] != "" {
+		err = errors.Join(err, fmt.Errorf("%s: systems.%s has a form, but our own ids are as their handlers spell them", fileName, c.SystemID))
 	}
-	return c, errors.Join(settingsErr, err)
+	return err
 }
 
 // Rules returns what reading a message depends on.

@@ -13,12 +13,15 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 )
 
 // fault is a mistake at a line of the file.
 type fault struct {
 	line int
 	text string
+	// choices has the words that the value could have been.
+	choices []string
 }
 
 func (f *fault) Error() string { return fmt.Sprintf("line %d: %s", f.line, f.text) }
@@ -60,7 +63,10 @@ func leaves(err error) (all []error) {
 
 // Decode reads one YAML document into v, and refuses keys that v does not have.
 func Decode(name string, r io.Reader, v any) error {
-	_, err := decodeFile(r, v)
+	node, err := parse(r)
+	if err == nil {
+		_, err = decodeFile(node, v)
+	}
 	return inFile(name, err)
 }
 
@@ -70,22 +76,59 @@ type places map[string]place
 type place struct {
 	line   int
 	broken bool
+	// own marks an address or a secret.
+	own bool
 }
+
+var ownTypes = []reflect.Type{reflect.TypeFor[Secret](), reflect.TypeFor[Secrets](), reflect.TypeFor[TLS]()}
 
 // decodeFile fills in as much of v as it can, and returns every fault. The library's decoder would make a number
 // of 0100 before it knows that text is expected, stop at the first fault, and describe that in Go's types.
-func decodeFile(r io.Reader, v any) (places, error) {
+func decodeFile(node ast.Node, v any) (places, error) {
 	p := places{}
-	node, err := parse(r)
-	if node == nil || err != nil {
-		return p, err
+	if node == nil {
+		return p, nil
 	}
 	return p, p.decode("", node, reflect.ValueOf(v).Elem())
 }
 
-func (p places) decode(path string, node ast.Node, into reflect.Value) error {
-	if node.Type() == ast.NullType {
+// anything takes any value, for a look at what shape a node has.
+type anything struct{}
+
+func (*anything) UnmarshalYAML(ast.Node) error { return nil }
+
+// checkNull lets a key stand with nothing after it only where that plainly means no entries, and the word null only
+// where it cannot be meant as text. Anywhere else its writer has meant something, which would be passed over.
+func checkNull(path string, null *ast.NullNode, into reflect.Value) error {
+	implicit := null.Token.Type == token.ImplicitNullType
+	unsets := !implicit && null.Token.Value == "null" && into.Kind() != reflect.String && into.Kind() != reflect.Slice
+	holdsKeys := into.Kind() == reflect.Map || into.Kind() == reflect.Struct
+	switch into.Addr().Interface().(type) {
+	case *anything, *Index:
 		return nil
+	case yaml.InterfaceUnmarshaler:
+	case yaml.NodeUnmarshaler:
+		if unsets {
+			return nil
+		}
+	default:
+		if unsets || holdsKeys || implicit && into.Kind() == reflect.Slice {
+			return nil
+		}
+	}
+	advice := "give it one, or remove it"
+	switch t := into.Type(); {
+	case t.Kind() == reflect.Pointer && t.Elem() == reflect.TypeFor[Choose]():
+		advice = "write {} for its defaults, or remove it"
+	case !implicit:
+		advice = fmt.Sprintf("YAML reads %s as none, so put that in quotes if it is meant as text", null.Token.Value)
+	}
+	return faultAt(null, "%s has no value; %s", path, advice)
+}
+
+func (p places) decode(path string, node ast.Node, into reflect.Value) error {
+	if null, ok := node.(*ast.NullNode); ok {
+		return checkNull(path, null, into)
 	}
 	var err error
 	switch custom := into.Addr().Interface().(type) {
@@ -104,9 +147,9 @@ func (p places) decode(path string, node ast.Node, into reflect.Value) error {
 
 // decodeEntry decodes what stands under a name, and notes its place.
 func (p places) decodeEntry(parent, name string, at, node ast.Node, into reflect.Value) error {
-	path := strings.TrimPrefix(parent+"."+name, ".")
+	path := below(parent, name)
 	err := p.decode(path, node, into)
-	p[path] = place{line: at.GetToken().Position.Line, broken: err != nil}
+	p[path] = place{line: at.GetToken().Position.Line, broken: err != nil, own: slices.Contains(ownTypes, into.Type())}
 	return err
 }
 
@@ -118,8 +161,6 @@ func (p places) decodeKind(path string, node ast.Node, into reflect.Value) error
 	case reflect.Pointer:
 		into.Set(reflect.New(into.Type().Elem()))
 		return p.decode(path, node, into.Elem())
-	case reflect.Interface:
-		return yaml.NodeToValue(node, into.Addr().Interface())
 	case reflect.Slice:
 		list, ok := node.(*ast.SequenceNode)
 		if !ok {
@@ -149,6 +190,10 @@ func (p places) decodeKind(path string, node ast.Node, into reflect.Value) error
 func (p places) decodeList(path string, list *ast.SequenceNode, into reflect.Value) (err error) {
 	into.Set(reflect.MakeSlice(into.Type(), len(list.Values), len(list.Values)))
 	for i, entry := range list.Values {
+		if entry.Type() == ast.NullType {
+			err = errors.Join(err, faultAt(entry, "%s has an empty entry", path))
+			continue
+		}
 		err = errors.Join(err, p.decodeEntry(path, strconv.Itoa(i+1), entry, entry, into.Index(i)))
 	}
 	return err
@@ -165,17 +210,12 @@ func (p places) decodeMap(path string, mapping *ast.MappingNode, into reflect.Va
 }
 
 func (p places) decodeStruct(path string, mapping *ast.MappingNode, into reflect.Value) (err error) {
-	fields := map[string]reflect.Value{}
-	for _, f := range reflect.VisibleFields(into.Type()) {
-		if name, _, _ := strings.Cut(f.Tag.Get("yaml"), ","); name != "" && name != "-" {
-			fields[name] = into.FieldByIndex(f.Index)
-		}
-	}
+	fields := keysOfStruct(into.Type())
 	for _, pair := range mapping.Values {
 		name := keyOf(pair)
 		switch field, known := fields[name]; {
 		case known:
-			err = errors.Join(err, p.decodeEntry(path, name, pair.Key, pair.Value, field))
+			err = errors.Join(err, p.decodeEntry(path, name, pair.Key, pair.Value, into.FieldByIndex(field.Index)))
 		case path == "" && strings.HasPrefix(name, "x-"): // A place for anchors.
 		default:
 			keys := strings.Join(slices.Sorted(maps.Keys(fields)), ", ")
@@ -183,4 +223,14 @@ func (p places) decodeStruct(path string, mapping *ast.MappingNode, into reflect
 		}
 	}
 	return err
+}
+
+func keysOfStruct(t reflect.Type) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for _, f := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(f.Tag.Get("yaml"), ","); name != "" && name != "-" {
+			fields[name] = f
+		}
+	}
+	return fields
 }

@@ -27,6 +27,11 @@ func parse(r io.Reader) (ast.Node, error) {
 	// The parser counts a comment that ends in CRLF as two lines.
 	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(string(raw), "\r\n", "\n")), 0)
 	if placed, ok := errors.AsType[yaml.Error](err); ok && placed.GetToken() != nil {
+		for i, line := range strings.Split(string(raw), "\n") {
+			if strings.HasPrefix(strings.TrimLeft(line, " -"), noBreakSpace) || strings.Contains(line, ":"+noBreakSpace) {
+				return nil, &fault{line: i + 1, text: aNoBreakSpace}
+			}
+		}
 		// The library's own text quotes the lines around the fault, which may hold a secret.
 		return nil, &fault{line: placed.GetToken().Position.Line, text: placed.GetMessage()}
 	}
@@ -60,7 +65,9 @@ func (a anchors) resolve(node ast.Node) (_ ast.Node, err error) {
 		}
 		node = a[name]
 	case *ast.TagNode:
-		return a.resolve(n.Value)
+		return a.resolveTag(n)
+	case *ast.StringNode:
+		return n, checkBlanks(n)
 	case *ast.MappingKeyNode:
 		return a.resolve(n.Value)
 	case *ast.MappingValueNode:
@@ -74,6 +81,28 @@ func (a anchors) resolve(node ast.Node) (_ ast.Node, err error) {
 		}
 	}
 	return node, err
+}
+
+// resolveTag refuses a tag such as !env or !include, which other programs act on. Every value is read as it was typed.
+func (a anchors) resolveTag(n *ast.TagNode) (ast.Node, error) {
+	if tag := n.Start.Value; !slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool", "!!map", "!!seq"}, tag) {
+		return nil, faultAt(n, "the tag %s means nothing here; write a variable as ${NAME}, and text that begins with ! in quotes", tag)
+	}
+	node, err := a.resolve(n.Value)
+	return spellNull(node), err
+}
+
+// noBreakSpace comes with text that is copied from a web page, and looks like a blank.
+const noBreakSpace = "\u00a0"
+
+const aNoBreakSpace = "has a no-break space (U+00A0), which YAML does not take for a blank; type a blank there, or put the text in quotes"
+
+func checkBlanks(n *ast.StringNode) error {
+	plain := n.Token.Type == token.StringType
+	if plain && (strings.Trim(n.Value, noBreakSpace) != n.Value || strings.Contains(n.Value, ":"+noBreakSpace)) {
+		return faultAt(n, aNoBreakSpace)
+	}
+	return nil
 }
 
 // resolveMapping follows YAML's rule for <<: the mapping's own keys count first, then those merged earliest.
@@ -131,10 +160,10 @@ func pairsToMerge(node ast.Node) (pairs []*ast.MappingValueNode, err error) {
 	return pairs, nil
 }
 
-// spellNull makes text of the word null in a list, where nobody writes it to leave an entry out.
+// spellNull makes text of null and ~ in a list, where nobody writes it to leave an entry out.
 func spellNull(node ast.Node) ast.Node {
 	null, ok := node.(*ast.NullNode)
-	if !ok || null.Token.Type == token.ImplicitNullType || null.Token.Value == "~" {
+	if !ok || null.Token.Type == token.ImplicitNullType {
 		return node
 	}
 	return textNode(null.Token.Value, null)

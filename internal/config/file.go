@@ -33,6 +33,8 @@ type File struct {
 	// Channels is in order: the first rule that fits counts.
 	Channels []Channel `yaml:"channels"`
 	Index    Index     `yaml:"index"`
+
+	source *Node
 }
 
 // System describes another system.

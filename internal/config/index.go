@@ -27,7 +27,7 @@ type Index struct {
 // UnmarshalYAML tells an allow list whose every line is commented out from no list.
 func (i *Index) UnmarshalYAML(unmarshal func(any) error) error {
 	type plain Index
-	var keys map[string]any
+	var keys map[string]anything
 	if err := cmp.Or(unmarshal((*plain)(i)), unmarshal(&keys)); err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ type Sources []Source
 
 // UnmarshalYAML implements yaml.InterfaceUnmarshaler.
 func (s *Sources) UnmarshalYAML(unmarshal func(any) error) error {
-	var entries []any
+	var entries []anything
 	if unmarshal(&entries) == nil {
 		return unmarshal((*[]Source)(s))
 	}

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"reflect"
 	"slices"
@@ -125,10 +126,14 @@ func (o *Order) UnmarshalYAML(node ast.Node) error { return oneOf(node, o, Accep
 
 func oneOf[T ~string](node ast.Node, into *T, choices ...T) error {
 	*into = T(strings.ToLower(typed(node)))
-	if !slices.Contains(choices, *into) {
-		return faultAt(node, "%s is not one of %v", quoted(node), choices)
+	if slices.Contains(choices, *into) {
+		return nil
 	}
-	return nil
+	f := &fault{line: node.GetToken().Position.Line, text: fmt.Sprintf("%s is not one of %v", quoted(node), choices)}
+	for _, choice := range choices {
+		f.choices = append(f.choices, string(choice))
+	}
+	return f
 }
 
 // typed returns a scalar's text, or "" for any other node.

@@ -7,15 +7,28 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/goccy/go-yaml/ast"
 )
 
 // ReadFile reads the configuration file. Its error has every fault, each with name and line.
 // The entries that have none are returned even then.
-func ReadFile(name string, r io.Reader) (f File, err error) {
-	places, err := decodeFile(r, &f)
+func ReadFile(name string, r io.Reader) (File, error) {
+	node, err := parse(r)
+	if err != nil {
+		return File{}, inFile(name, err)
+	}
+	return readNode(name, node)
+}
+
+func readNode(name string, node ast.Node) (f File, err error) {
+	places, err := decodeFile(node, &f)
 	v := validator{places: places, faults: []error{err}}
 	v.file(&f)
-	return f, inFile(name, errors.Join(v.faults...))
+	if err = errors.Join(v.faults...); err == nil {
+		f.source = places.node("", node)
+	}
+	return f, inFile(name, err)
 }
 
 // validator finds the faults that lie between an entry's keys.

@@ -13,6 +13,10 @@ type Secret string
 
 // Reveal returns the value.
 func (s Secret) Reveal() (string, error) {
+	if path, ok := strings.CutPrefix(string(s), withheld); ok {
+		return "", fmt.Errorf("%s is written out in the file that was put in force, and so is not stored; "+
+			"write it as ${VARIABLE} there, or give this program a file that has it", strings.TrimSuffix(path, "}"))
+	}
 	name, indirect := strings.CutPrefix(string(s), "${")
 	if name, closed := strings.CutSuffix(name, "}"); indirect && closed {
 		if value := os.Getenv(name); value != "" {

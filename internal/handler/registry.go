@@ -47,6 +47,12 @@ func (r *Registry) For(typ string) Applier {
 	return r.Default
 }
 
+// Has reports whether the type has a handler of its own.
+func (r *Registry) Has(typ string) bool {
+	_, ok := r.byType[typ]
+	return ok
+}
+
 // Types returns the types that have a handler of their own, sorted.
 func (r *Registry) Types() []string { return slices.Sorted(maps.Keys(r.byType)) }
 

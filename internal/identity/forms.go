@@ -24,7 +24,7 @@ type FormError struct {
 
 func (e *FormError) Error() string {
 	return fmt.Sprintf("systems.%s.form is %s here, and %s for the stored ids; "+
-		"run 'starter ids rewrite' with the new configuration, and start every worker with that",
+		"run 'starter ids rewrite' with the new configuration, and then put that in force",
 		e.System, cmp.Or(e.Configured, "not set"), cmp.Or(e.Stored, "not set"))
 }
 
@@ -35,7 +35,10 @@ func FormChanges(ctx context.Context, db pg.DB, configured message.Forms) (chang
 		System string
 		Form   message.Form
 	}
-	err = pg.Each(ctx, db, func(r row) error { stored[r.System] = r.Form; return nil }, `select system_id, form from crosswalk.forms`)
+	var b pgx.Batch
+	pg.QueueFence(ctx, &b)
+	pg.QueueEach(&b, func(r row) error { stored[r.System] = r.Form; return nil }, `select system_id, form from crosswalk.forms`)
+	err = pg.Send(ctx, db, &b)
 	systems := maps.Clone(stored)
 	maps.Copy(systems, configured)
 	for _, system := range slices.Sorted(maps.Keys(systems)) {

@@ -61,6 +61,11 @@ func Accept(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []New, 
 	if err := identity.CheckForms(ctx, tx, cfg.Forms()); err != nil {
 		return nil, err
 	}
+	for _, m := range messages {
+		if err := cfg.AlikeFor(m.Type); err != nil {
+			return nil, err
+		}
+	}
 	receipts, err := takeNames(ctx, tx, cfg, messages)
 	if err != nil {
 		return nil, err

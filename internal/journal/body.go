@@ -60,5 +60,5 @@ func Finish(b *pgx.Batch, endings ...Ending) {
 		update crosswalk.messages m set finished_at = now(), (status, note, object_id, handler_id, retries) = (
 			select e ->> 0, e ->> 1, nullif(e ->> 2, ''), nullif(e ->> 3, ''), (e ->> 4)::integer from (select $2::jsonb -> m.id::text as e) own)
 		where id = any($1::bigint[])`, numbers, values.JSON())
-	b.Queue(`select crosswalk.publish('UPD', $1::bigint[], $2::text[], '')`, numbers, statuses)
+	b.Queue(`select crosswalk.tell_subscribers('UPD', $1::bigint[], $2::text[], '')`, numbers, statuses)
 }

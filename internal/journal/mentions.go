@@ -56,17 +56,6 @@ func SetMentions(b *pgx.Batch, number int64, m *message.Message) {
 	b.Queue(`update crosswalk.mentions set keys = $2 where message = $1`, number, MentionsOf(m))
 }
 
-// AddMissingMentions stores the keys of the messages that a process of an earlier release has accepted since the
-// migration.
-func AddMissingMentions(ctx context.Context, tx pgx.Tx) error {
-	_, err := tx.Exec(ctx, `
-		with lacking as (
-			update crosswalk.bodies set has_mentions = true where not has_mentions and fault = '' returning id, envelope)
-		insert into crosswalk.mentions select id, crosswalk.mentions_of(envelope::jsonb) from lacking
-		on conflict do nothing`)
-	return err
-}
-
 // Mentioning returns, in order, the messages that have one of the keys.
 func Mentioning(ctx context.Context, tx pgx.Tx, keys []int64) (numbers []int64, err error) {
 	err = pg.WithBitmapScans(ctx, tx, func() (err error) {

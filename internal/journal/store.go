@@ -35,8 +35,8 @@ func storeBodies(ctx context.Context, tx pgx.Tx, fresh []queue.NewMessage, backf
 			continue
 		}
 		b.Queue(`
-			insert into crosswalk.bodies (id, envelope, data, has_mentions)
-			select id, envelope::json, nullif(data, '')::json, true
+			insert into crosswalk.bodies (id, envelope, data)
+			select id, envelope::json, nullif(data, '')::json
 			from unnest($1::bigint[], $2::text[], $3::text[]) b(id, envelope, data)`,
 			numbers[first:], envelopes, data)
 		if last {
@@ -67,4 +67,4 @@ func encodeEnvelope(m *message.Parsed) ([]byte, error) {
 }
 
 // publishNew tells the subscribers of new messages that share a status and a reason.
-const publishNew = `select crosswalk.publish('ADD', $1::bigint[], array_fill($2::text, array[cardinality($1::bigint[])]), $3)`
+const publishNew = `select crosswalk.tell_subscribers('ADD', $1::bigint[], array_fill($2::text, array[cardinality($1::bigint[])]), $3)`

@@ -43,9 +43,12 @@ func Decode(raw []byte) (m Message, err error) {
 	return m, err
 }
 
-// TimeOf returns the message's Time, or nil if it has none.
+// MostAhead is how far a Time may be after its message's acceptance. A later one counts as the time of acceptance.
+const MostAhead = 5 * time.Minute
+
+// TimeOf returns a message's Time, or nil if it has none that can be true yet.
 func TimeOf(m *Message) *time.Time {
-	if m.Time.IsZero() {
+	if m.Time.IsZero() || time.Until(m.Time) > MostAhead {
 		return nil
 	}
 	return &m.Time

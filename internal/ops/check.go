@@ -10,6 +10,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/feed/outbound"
@@ -21,6 +24,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake/kafka"
 	"github.com/crosswalk/crosswalk/internal/intake/rabbit"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
+	"github.com/crosswalk/crosswalk/internal/ops/revision"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/temporal/cluster"
@@ -50,21 +54,36 @@ func (c *checks) add(name string, err error) (ok bool) {
 
 const checkTimeout = 5 * time.Second
 
-// Check tries the environment's configuration and each of its connections, and changes nothing.
-// Of a faulty configuration, it tries the entries that are sound.
-func Check(ctx context.Context) []Checked {
+// Check tries the environment's file, or else the configuration in force, and each of its connections. It changes nothing.
+// Of a faulty file, it tries the entries that are sound.
+func Check(ctx context.Context, offline bool) []Checked {
 	cfg, err := config.LoadPartly()
-	return check(ctx, cfg, err)
+	if offline {
+		if !cfg.HasFile() {
+			err = errors.Join(err, errors.New("name the file in CROSSWALK_CONFIG"))
+		}
+		return checkFile(cfg, err)
+	}
+	return check(ctx, OwnOrInForce(ctx, cfg), err)
 }
 
 // Check tries the configuration that is in use.
 func (o *Ops) Check(ctx context.Context) []Checked { return check(ctx, o.Config, nil) }
 
-func check(ctx context.Context, cfg *config.Config, faults error) []Checked {
-	var c checks
-	c.add("configuration", errors.Join(faults, search.CheckWorklists(&cfg.Index), checkConsumers(cfg)))
+// checkRules finds the faults that reading the file does not.
+func checkRules(cfg *config.Config) error {
+	return errors.Join(search.CheckWorklists(&cfg.Index), checkConsumers(cfg))
+}
+
+func checkFile(cfg *config.Config, faults error) (c checks) {
+	c.add("configuration", errors.Join(faults, checkRules(cfg)))
 	c.mappings(cfg)
-	c.database(ctx, cfg)
+	return c
+}
+
+func check(ctx context.Context, cfg *config.Config, faults error) []Checked {
+	c := checkFile(cfg, faults)
+	c.database(ctx, cfg, faults == nil)
 	c.add("Temporal", checkTemporal(ctx, cfg))
 	c.add("HTTP API", checkHTTP(cfg))
 	for _, typ := range slices.Sorted(maps.Keys(cfg.Types)) {
@@ -118,7 +137,7 @@ func (c *checks) mappings(cfg *config.Config) {
 	}
 }
 
-func (c *checks) database(ctx context.Context, cfg *config.Config) {
+func (c *checks) database(ctx context.Context, cfg *config.Config, sound bool) {
 	pool, err := pg.Open(ctx, cfg.DatabaseURL, 1)
 	if err != nil {
 		c.add("PostgreSQL", err)
@@ -129,7 +148,12 @@ func (c *checks) database(ctx context.Context, cfg *config.Config) {
 	for _, typ := range slices.Sorted(maps.Keys(cfg.Types)) {
 		if t := cfg.Types[typ].Table; t != nil {
 			_, err := table.Handler(ctx, pool, typ, t)
-			c.add("table for "+typ, err)
+			if c.add("table for "+typ, err) {
+				missing, _ := table.MissingEmailIndexes(ctx, pool, typ, t) // The table has just been found sound.
+				for _, index := range missing {
+					(*c)[len(*c)-1].Note = "matching needs an index, which a worker makes if its role owns the table: " + index.SQL()
+				}
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Feed.Consumers)) {
@@ -138,9 +162,25 @@ func (c *checks) database(ctx context.Context, cfg *config.Config) {
 		}
 	}
 	c.watches(ctx, pool, cfg)
+	if sound && cfg.HasFile() {
+		c.againstInForce(ctx, pool, cfg)
+	}
 	// A database that has not been migrated has no map.
 	if err := checkMap(ctx, pool, cfg); pg.Code(err) != pg.UndefinedTable {
 		c.add("id map", err)
+	}
+}
+
+// againstInForce has a row only if there is something to say.
+func (c *checks) againstInForce(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) {
+	const name = "configuration in force"
+	// A database that has not been migrated has none.
+	inForce, _ := revision.InForce(ctx, pool)
+	err := pg.InTx(pg.Fenced(ctx, nil), pool, func(tx pgx.Tx) error { return revision.CheckStranding(ctx, tx, cfg, inForce, nil) })
+	if errors.Is(err, revision.ErrRefused) {
+		c.add(name, err)
+	} else if followed, err := revision.Follow(ctx, pool, cfg); err == nil && len(followed.Unlike) > 0 {
+		*c = append(*c, Checked{Name: name, OK: true, Note: "the file differs from it in " + config.Paths(followed.Unlike)})
 	}
 }
 

@@ -26,7 +26,7 @@ func problems(t *testing.T, l *testkit.Local, yaml string) map[string]string {
 	// This ends the check of Temporal before it connects.
 	t.Setenv("CROSSWALK_TEMPORAL_CA_FILE", file)
 	found := map[string]string{}
-	for _, c := range ops.Check(t.Context()) {
+	for _, c := range ops.Check(t.Context(), false) {
 		found[c.Name] = c.Problem
 	}
 	return found

@@ -262,16 +262,6 @@ func TestMessagesWithoutMentionsAreFoundByTheirObjectOrTheIndex(t *testing.T) {
 	requireGone(l, "pia077", pia)
 }
 
-func TestMessagesThatAnOldWorkerAcceptedAfterTheMigrationAreErasedToo(t *testing.T) {
-	l := testkit.NewLocal(t, server, "")
-	l.Send("S/1 customer A:pia077", "S/2 order A:1 customer>customer/A:pia077")
-	require.Zero(t, l.Count(`crosswalk.bodies where not has_mentions`))
-	l.Exec(`truncate crosswalk.mentions; update crosswalk.bodies set has_mentions = default`)
-	require.Equal(t, []string{"S/2"}, mustErase(l, "customer", "A:pia077", dryRun).Referring)
-	mustErase(l, "customer", "A:pia077")
-	requireGone(l, "pia077")
-}
-
 func TestAnErasureBesideTrafficLeavesNothingAndLosesNothing(t *testing.T) {
 	l := testkit.NewLocal(t, server, "")
 	l.Send("S/first customer A:pia077")

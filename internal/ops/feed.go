@@ -53,6 +53,9 @@ func (o *Ops) FeedStatus(ctx context.Context) (s FeedStatus, err error) {
 
 // Publish has every existing object of a type sent to its targets once, and counts them.
 func (o *Ops) Publish(ctx context.Context, by Author, typ string) (n int64, err error) {
+	if err := o.Config.Alike("feed.targets", "types."+typ); err != nil {
+		return 0, err
+	}
 	err = o.audited(ctx, by, "feed publish", audit.Details{Type: typ}, func() (_ int64, err error) {
 		n, err = o.publish(ctx, typ)
 		return n, err

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -37,6 +38,9 @@ func (in *Input) reader(cfg *config.Config) (intake.Reader, error) {
 		return nil, err
 	}
 	reader, err := intake.NewReader(cfg, in.Format)
+	if _, unlike := errors.AsType[*config.UnlikeError](err); unlike {
+		return nil, err
+	}
 	if err != nil {
 		return nil, invalid(err)
 	}

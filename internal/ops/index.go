@@ -91,6 +91,9 @@ func moment(name field, written string) (*time.Time, error) {
 
 // Reindex hands stored messages to the index, and counts them. The same request goes on where it was interrupted.
 func (o *Ops) Reindex(ctx context.Context, req ReindexRequest) (handed int64, err error) {
+	if err := o.Config.Alike("index", "channels"); err != nil {
+		return 0, err
+	}
 	s, err := req.selection()
 	if err != nil {
 		return 0, err

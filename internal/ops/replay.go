@@ -148,6 +148,9 @@ func (o *Ops) checkReplay(req *ReplayRequest) error {
 	if !storable(req.Mapping) || !storable(req.Export) {
 		return invalidf("%s and %s must be text", field("mapping"), field("export"))
 	}
+	if err := o.Config.Alike(strings.TrimSuffix("mappings."+cmp.Or(req.Through, req.Mapping), ".")); err != nil {
+		return err
+	}
 	// With Through, a record's own mapping may be gone.
 	name := cmp.Or(req.Through, req.Mapping)
 	if _, ok := o.Config.Mappings[name]; !ok && name != "" {

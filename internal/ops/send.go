@@ -53,6 +53,7 @@ type Sent struct {
 // A bad record is counted, and the others go on.
 func (o *Ops) Send(ctx context.Context, in Input) (*Sent, error) {
 	s := &Sent{}
+	ctx = o.sending(ctx, in.Format.Mapping)
 	if err := o.storeFiles(ctx, &in, s); err != nil {
 		return nil, err
 	}
@@ -66,6 +67,7 @@ func (o *Ops) Send(ctx context.Context, in Input) (*Sent, error) {
 // Backfill stores messages as Send does, for workers to apply in batches.
 func (o *Ops) Backfill(ctx context.Context, in Input) (*Sent, error) {
 	s := &Sent{backfill: true}
+	ctx = o.sending(ctx, in.Format.Mapping)
 	if err := o.storeFiles(ctx, &in, s); err != nil {
 		return nil, err
 	}

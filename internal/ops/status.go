@@ -10,6 +10,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops/retention"
+	"github.com/crosswalk/crosswalk/internal/ops/revision"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/queue/waits"
 )
@@ -29,6 +30,9 @@ type Overview struct {
 	Crowded []identity.Crowd `json:"crowded"`
 	// Placeholders lists the first few that are in the id map, and so may have joined unrelated records.
 	Placeholders []identity.Placeholder `json:"placeholders"`
+	// Revision is that of the configuration in force, or 0.
+	Revision int               `json:"revision"`
+	Workers  []revision.Worker `json:"workers"`
 	// Space lists what takes room in the database, largest first.
 	Space []retention.Space `json:"space"`
 }
@@ -43,6 +47,10 @@ func (o *Ops) Status(ctx context.Context) (v Overview, err error) {
 		return v.readJoins(ctx, tx, o.Config.Rules())
 	})
 	if err != nil {
+		return v, err
+	}
+	v.Revision = o.Config.Revision
+	if v.Workers, err = revision.Workers(ctx, o.Pool); err != nil {
 		return v, err
 	}
 	v.Space, err = retention.Spaces(ctx, o.Pool)

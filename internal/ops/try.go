@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/intake"
@@ -31,11 +32,7 @@ func TryMapping(ctx context.Context, cfg *config.Config, in Input, emit func(*Tr
 	case known && len(in.Format.Headers) > 0 && m.JQ == nil:
 		return 0, invalidf("the mapping %s has no jq, and so cannot read a header", in.Format.Mapping)
 	}
-	open := in.dryReader
-	if m.MessageID != "" {
-		open = in.reader // A record that lacks its message_id is refused, as in a send.
-	}
-	reader, err := open(cfg)
+	reader, err := in.tryReader(cfg)
 	if err != nil {
 		return 0, err
 	}
@@ -52,6 +49,14 @@ func TryMapping(ctx context.Context, cfg *config.Config, in Input, emit func(*Tr
 		}
 	}
 	return refused, nil
+}
+
+// tryReader refuses a record that lacks its message_id, as a send does.
+func (in *Input) tryReader(cfg *config.Config) (intake.Reader, error) {
+	if cfg.Mappings[in.Format.Mapping].MessageID != "" {
+		return in.reader(cfg)
+	}
+	return in.dryReader(cfg)
 }
 
 func tryFile(ctx context.Context, reader intake.Reader, file File, each func(intake.Record) error) error {
@@ -84,4 +89,21 @@ func tried(file string, r *intake.Record) *Tried {
 		t.Messages, t.Error = t.Messages[:0], err.Error()
 	}
 	return t
+}
+
+// ParseHeaders joins the values of a repeated header, as HTTP does.
+func ParseHeaders(lines []string) (map[string]string, error) {
+	headers := map[string]string{}
+	for _, line := range lines {
+		i := strings.IndexAny(line, ":=")
+		if i < 1 {
+			return nil, invalidf("a header is written 'NAME: VALUE', not %q", line)
+		}
+		name, value := strings.ToLower(strings.TrimSpace(line[:i])), strings.TrimSpace(line[i+1:])
+		if earlier, ok := headers[name]; ok {
+			value = earlier + ", " + value
+		}
+		headers[name] = value
+	}
+	return headers, nil
 }

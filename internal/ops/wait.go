@@ -9,6 +9,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/message/status"
+	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 )
 
@@ -40,6 +41,7 @@ func (w Waited) NeedPerson() int64 { return w.Statuses[status.Failed] + w.Status
 
 // Wait waits for the messages of a send, duplicates included. Running out of time is no error.
 func (o *Ops) Wait(ctx context.Context, s *Sent, req WaitRequest) (Waited, error) {
+	ctx = pg.Fenced(ctx, nil) // Waiting goes by no rule.
 	err := o.watch(ctx, s, req)
 	w := Waited{Statuses: map[status.Status]int64{}, TimedOut: errors.Is(err, context.DeadlineExceeded)}
 	if err != nil && !w.TimedOut {

@@ -11,8 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// LockKey names an advisory lock. Workers of different releases run side by side,
-// so the keys that it gives must never change.
+// LockKey names an advisory lock. Some stored hashes are made by it too, so it must never change.
 func LockKey(parts ...string) int64 {
 	h := fnv.New64a()
 	_, _ = h.Write([]byte("crosswalk\x00" + strings.Join(parts, "\x00"))) // A hash cannot fail.

@@ -2,6 +2,7 @@ package pg
 
 import (
 	"context"
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -31,9 +32,19 @@ func endAfter(silence time.Duration) string {
 // InTx runs fn in a transaction, again if PostgreSQL picks it as the victim of a deadlock.
 // Crosswalk reads after it locks, so the level is read committed whatever the database's default.
 func InTx(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error) error {
+	fence := FenceOf(ctx)
 	options := pgx.TxOptions{BeginQuery: "begin isolation level read committed; " + pinPlans + endAfter(longestSilence)}
 	for tries := 1; ; tries++ {
-		err := transact(ctx, pool, options, fn)
+		err := transact(ctx, pool, fence.around(options), fn)
+		if fence != nil && Code(err) == outOfForce {
+			if fence.Passed == nil {
+				return ErrOutOfForce
+			}
+			if fence = fence.Passed(ctx); fence == nil {
+				return ErrOutOfForce
+			}
+			continue
+		}
 		if !contended(err) || tries == 5 {
 			return err
 		}
@@ -82,7 +93,7 @@ func contended(err error) bool {
 }
 
 // IsTransient reports whether the server refused for a reason that has nothing to do with the statement:
-// a deadlock, a shutdown, a failover, or a lack of resources.
+// a deadlock, a shutdown, a failover, a lack of resources, or a new configuration.
 func IsTransient(err error) bool {
 	code := Code(err)
 	for _, class := range []string{"08", "53", "57P", "58", readOnlyTransaction, "25P03"} {
@@ -90,5 +101,5 @@ func IsTransient(err error) bool {
 			return true
 		}
 	}
-	return contended(err)
+	return contended(err) || errors.Is(err, ErrOutOfForce)
 }

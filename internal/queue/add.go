@@ -39,7 +39,11 @@ func AddMessages(b *pgx.Batch, messages []NewMessage, backfillID string) {
 		groups, operations = append(groups, cmp.Or(m.RootMessageID, m.MessageID)), append(operations, string(m.Operation))
 		versions, creates = append(versions, m.Version), append(creates, m.Creates)
 		places = append(places, m.Place)
-		times = append(times, message.TimeOf(&m.Message))
+		at := message.TimeOf(&m.Message)
+		if at == nil && !m.Time.IsZero() {
+			at = new(time.Now())
+		}
+		times = append(times, at)
 		if m.Source == message.RepairSource {
 			continue // It holds no other back.
 		}

@@ -37,6 +37,12 @@ func (o Options) postgres() pgserver.Options {
 // DatabaseURL is the address of Crosswalk's database.
 func (o Options) DatabaseURL() string { return o.postgres().URL("crosswalk") }
 
+// AddDatabase makes another unless it is there, and returns its URL.
+func (o Options) AddDatabase(ctx context.Context, name string) (string, error) {
+	server := pgserver.Server{Options: o.postgres()}
+	return server.URL(name), server.CreateDatabase(ctx, name)
+}
+
 // TemporalAddress is the address of Temporal's frontend.
 func (o Options) TemporalAddress() string { return address(o.TemporalPort) }
 

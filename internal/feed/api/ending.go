@@ -86,6 +86,8 @@ func (j *job) record(ctx context.Context, e ending) error {
 	if e.recorded {
 		return nil
 	}
+	// What a call has done stays true under any configuration.
+	ctx = pg.Fenced(ctx, nil)
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := j.inTx(ctx, func(tx pgx.Tx) error { return j.write(ctx, tx, e) })
 		if e.answer == nil && err != nil {

@@ -68,7 +68,7 @@ func (j *job) run(ctx context.Context) error {
 	if err != nil {
 		// Every such error comes before a request goes out.
 		e = ending{status: Due, note: j.Note, settled: j.CreateKey == ""}
-		if errors.Is(err, errPaused) || errors.Is(err, errOutdated) || j.running.Err() != nil {
+		if errors.Is(err, errPaused) || errors.Is(err, errOutdated) || errors.Is(err, pg.ErrOutOfForce) || j.running.Err() != nil {
 			err = nil
 		}
 	}

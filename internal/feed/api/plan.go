@@ -12,6 +12,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/message"
 )
 
 // Planned is a request that sending an object would make now.
@@ -52,6 +53,41 @@ func Plan(ctx context.Context, tx pgx.Tx, cfg *config.Config, handlers *handler.
 	return plan, nil
 }
 
+// PlanFor returns the requests that each API target would get about an object that has only this message's values, both
+// if it is new there and if it is known. Every id is standIn. It needs no database.
+func PlanFor(ctx context.Context, cfg *config.Config, m *message.Message) (plan []Planned) {
+	apis := cfg.Feed.APIs(m.Type)
+	for _, target := range slices.Sorted(maps.Keys(apis)) {
+		if target == m.Source || m.Operation == message.Identify {
+			continue
+		}
+		s := &state{Key: Key{m.Type, standIn, target}, parents: map[Key]string{}, now: &handler.Snapshot{Data: m.Data}}
+		s.now.Refs = map[string]handler.Links{}
+		for name, field := range m.Refs {
+			links := handler.Links{List: field.List}
+			for _, ref := range field.Items {
+				if len(ref.ID) > 0 {
+					links.Refs, s.parents[Key{ref.Type, standIn, target}] = append(links.Refs, handler.Ref{Type: ref.Type, ID: standIn}), standIn
+				}
+			}
+			s.now.Refs[name] = links
+		}
+		kinds := []string{"find", "create", "update"}
+		if m.Operation == message.Delete {
+			kinds, s.now = []string{"delete"}, &handler.Snapshot{}
+		}
+		for _, kind := range kinds {
+			if kind == "update" || kind == "delete" {
+				s.ids = []string{standIn}
+			}
+			if p, needed := s.plan(ctx, apis[target], kind); needed {
+				plan = append(plan, p)
+			}
+		}
+	}
+	return plan
+}
+
 func (s *state) plan(ctx context.Context, a *config.API, kind string) (p Planned, needed bool) {
 	c := a.Calls()[kind]
 	if c == nil || s.now == nil {
@@ -63,7 +99,7 @@ func (s *state) plan(ctx context.Context, a *config.API, kind string) (p Planned
 	r, err := render(ctx, c, o)
 	_, empty := errors.AsType[emptyError](err)
 	switch {
-	case errors.Is(bodyErr, errNoBody), kind == "find" && (empty || bodyErr != nil):
+	case errors.Is(bodyErr, errNoBody) && kind != "delete", kind == "find" && (empty || bodyErr != nil):
 		return p, false
 	case err != nil:
 		p.Problem = err.Error()

@@ -146,7 +146,7 @@ func (s *Sender) Deliver(ctx context.Context, pool *pgxpool.Pool) (more bool, er
 		return false, err
 	}
 	for _, j := range jobs {
-		s.start(pool, j)
+		s.start(pool, pg.FenceOf(ctx), j)
 	}
 	recovered := s.wasStuck && !h.stuck()
 	s.wasStuck = h.stuck()
@@ -235,13 +235,13 @@ func (s *Sender) claim(ctx context.Context, tx pgx.Tx, room int64) (jobs []*job,
 	return jobs, nil
 }
 
-func (s *Sender) start(pool *pgxpool.Pool, j *job) {
+func (s *Sender) start(pool *pgxpool.Pool, fence *pg.Fence, j *job) {
 	j.pool = pool
 	s.busy.Add(1)
 	s.jobs.Go(func() {
 		defer s.progress.Notify()
 		defer s.busy.Add(-1)
-		if err := j.run(s.alive); err != nil {
+		if err := j.run(pg.Fenced(s.alive, fence)); err != nil {
 			s.trouble.Store(new(fmt.Errorf("%s: %w", j.Name(), err)))
 		}
 	})

@@ -89,6 +89,9 @@ func (t *table) search(ctx context.Context, w *writer, d *handler.Delivery, sent
 	}
 	var s statement
 	agrees := s.each(cells, " and ", func(c cell, value string) string {
+		if c.isEmail() {
+			return folded(c.ref()) + ` = ` + folded(value)
+		}
 		if slices.Contains(t.cfg.MatchIgnoreCase, c.Name) {
 			return `lower(` + c.ref() + `) = lower(` + value + `)`
 		}

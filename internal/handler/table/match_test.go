@@ -1,16 +1,21 @@
 package table_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/crosswalk/crosswalk/internal/handler/table"
+	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
+	"github.com/crosswalk/crosswalk/internal/testkit/process"
 )
 
 func people(t *testing.T) *testkit.Local {
@@ -107,4 +112,33 @@ func TestResolveForetellsAMatchAndNamesUnusedPaths(t *testing.T) {
 		`No person had the reference "boss", which is mapped to the column boss of people.`,
 	}, warnings)
 	require.Equal(t, 4, l.Count("people"))
+}
+
+func TestAnEmailAddressMatchesInAnyCaseByAnIndex(t *testing.T) {
+	l := with(t, `
+		create table "Folk" (id serial primary key, "E-Mail" varchar(80), code text);
+		insert into "Folk" ("E-Mail") select 'P' || n || '@Example.com' from generate_series(1, 5000) n;
+		insert into "Folk" ("E-Mail") values (E' p2@example.COM\t')`,
+		`types: {p: {table: {name: '"Folk"', match: [E-Mail], columns: {E-Mail: email}}}}`)
+	for range 2 {
+		require.NoError(t, table.AddEmailIndexes(t.Context(), l.Pool, "p", l.Config.Types["p"].Table))
+	}
+	require.Equal(t, 1, l.Count(`pg_indexes where tablename = 'Folk' and indexname like 'crosswalk%'`))
+	missing, err := table.MissingEmailIndexes(t.Context(), l.Pool, "p", l.Config.Types["p"].Table)
+	require.NoError(t, err)
+	require.Empty(t, missing)
+	l.Exec(`analyze "Folk"`)
+
+	inTurn(l, `A/1 p A:1 {"email":"p1@example.com"}`, `B/1 p B:1 {"email":"P1@EXAMPLE.COM "}`, `C/1 p C:1 {"email":"p1@example.com"}`,
+		`A/2 p A:2 {"email":"p2@example.com"}`)
+	l.Is(status.Done, "A/1", "B/1", "C/1")
+	l.Failed("A/2", status.Ambiguous)
+	require.Equal(t, 5001, l.Count(`"Folk"`))
+	// A connection reports its scans as it ends.
+	l.Pool.Reset()
+	ctx, cancel := context.WithTimeout(t.Context(), process.Patience)
+	defer cancel()
+	require.NoError(t, loop.Poll(ctx, 20*time.Millisecond, func() (bool, error) {
+		return l.Count(`pg_stat_user_indexes where indexrelname like 'crosswalk%' and idx_scan >= 4`) == 1, nil
+	}))
 }

@@ -30,7 +30,7 @@ func (in *Intake) Check(ctx context.Context) error {
 	s, err := in.standing(ctx, pool)
 	switch {
 	case pg.Code(err) == pg.UndefinedTable:
-		// The consumer may be a worker of an earlier release, which leaves no trace.
+		// The database has yet to be migrated, so it cannot say whose the consumer is.
 		return nil
 	case err != nil:
 		return err

@@ -11,7 +11,6 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
-	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
@@ -66,9 +65,6 @@ func (e *erasure) findMessages(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	e.again = before[id]
-	if err := journal.AddMissingMentions(ctx, tx); err != nil {
-		return err
-	}
 	if err := e.findOwn(ctx, tx); err != nil {
 		return err
 	}
@@ -94,11 +90,6 @@ func (e *erasure) findOwn(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
-	// A process of an earlier release that was still running has stored no mentions.
-	queued, err := queue.Claimants(ctx, tx, message.KeysOf(e.named))
-	if err != nil {
-		return err
-	}
 	indexed, err := index.Unmentioned(ctx, tx, "id", e.named.ID)
 	if err != nil {
 		return err
@@ -110,7 +101,7 @@ func (e *erasure) findOwn(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
-	e.own, err = entries(ctx, tx, slices.Concat(naming, queued, ended, e.deliveries, e.Also))
+	e.own, err = entries(ctx, tx, slices.Concat(naming, ended, e.deliveries, e.Also))
 	for i := range e.own {
 		e.oldNames = append(e.oldNames, e.own[i].name())
 	}

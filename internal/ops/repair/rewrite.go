@@ -139,22 +139,25 @@ func CheckForms(ctx context.Context, db pg.DB, forms message.Forms) error {
 
 // AdoptForms records the form of each system that has no id stored yet, so that a new database needs no rewrite.
 func AdoptForms(ctx context.Context, pool *pgxpool.Pool, forms message.Forms) error {
+	return pg.InTx(ctx, pool, func(tx pgx.Tx) error { return AdoptFormsIn(ctx, tx, forms) })
+}
+
+// AdoptFormsIn is AdoptForms in the caller's transaction.
+func AdoptFormsIn(ctx context.Context, tx pgx.Tx, forms message.Forms) error {
 	// This first look spares nearly every start the lock.
-	if empty, _, err := newForms(ctx, pool, forms); err != nil || len(empty) == 0 {
+	if empty, _, err := newForms(ctx, tx, forms); err != nil || len(empty) == 0 {
 		return err
 	}
-	return pg.InTx(ctx, pool, func(tx pgx.Tx) error {
-		if err := identity.LockForms(ctx, tx); err != nil {
+	if err := identity.LockForms(ctx, tx); err != nil {
+		return err
+	}
+	empty, _, err := newForms(ctx, tx, forms)
+	for _, c := range empty {
+		if err := identity.SetForm(ctx, tx, c.System, c.Configured); err != nil {
 			return err
 		}
-		empty, _, err := newForms(ctx, tx, forms)
-		for _, c := range empty {
-			if err := identity.SetForm(ctx, tx, c.System, c.Configured); err != nil {
-				return err
-			}
-		}
-		return err
-	})
+	}
+	return err
 }
 
 func (r *Rewritten) system(ctx context.Context, tx pgx.Tx, system string, form message.Form) error {

@@ -12,28 +12,38 @@ import (
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
-// Handlers returns the configured handlers that need no database. The document store takes every other type.
+// AddHandlers registers the configured handlers that need no database.
+func AddHandlers(cfg *config.Config, handlers *handler.Registry) error {
+	return addHandlers(cfg, handlers, func(typ string) (*webhook.Endpoint, error) { return webhook.New(cfg, typ) })
+}
+
+// Handlers returns those for a program that applies no message, and so needs no webhook's secret.
+// The document store takes every other type.
 func Handlers(cfg *config.Config) (*handler.Registry, error) {
 	handlers := &handler.Registry{Default: docstore.Handler()}
+	return handlers, addHandlers(cfg, handlers, func(string) (*webhook.Endpoint, error) { return &webhook.Endpoint{}, nil })
+}
+
+func addHandlers(cfg *config.Config, handlers *handler.Registry, endpointOf func(typ string) (*webhook.Endpoint, error)) error {
 	for typ, t := range cfg.Types {
 		h := docstore.Handler()
 		switch {
 		case t.Deferrable != nil:
 			h.Deferrable = *t.Deferrable
 		case t.Webhook != nil:
-			endpoint, err := webhook.New(cfg, typ)
+			endpoint, err := endpointOf(typ)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			h = handler.Applier{Handler: endpoint.Handler()}
 		default:
 			continue
 		}
 		if err := handlers.Add(typ, h); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return handlers, nil
+	return nil
 }
 
 // AddTables checks the configured tables against the database, and registers their handlers.

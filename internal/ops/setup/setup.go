@@ -11,6 +11,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
+	"github.com/crosswalk/crosswalk/internal/ops/revision"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/schema"
 )
@@ -55,6 +56,10 @@ func Database(
 
 func prepare(ctx context.Context, cfg *config.Config, pool *pgxpool.Pool) error {
 	if err := schema.Migrate(ctx, pool); err != nil {
+		return err
+	}
+	// Once a configuration is in force, the forms change only with that.
+	if inForce, err := revision.InForce(ctx, pool); err != nil || inForce != nil {
 		return err
 	}
 	return repair.AdoptForms(ctx, pool, cfg.Forms())

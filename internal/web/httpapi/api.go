@@ -127,6 +127,9 @@ func reply(w http.ResponseWriter, status int, contentType string, body any) {
 	_ = json.NewEncoder(w).Encode(body) // The client has gone.
 }
 
+// Refuse answers with a problem.
+func Refuse(w http.ResponseWriter, status int, detail string) { refuse(w, status, detail) }
+
 func refuse(w http.ResponseWriter, status int, detail string, results ...result) {
 	reply(w, status, "application/problem+json",
 		problem{Title: http.StatusText(status), Status: status, Detail: detail, Results: results})
@@ -164,6 +167,8 @@ func outage(r *http.Request, err error) string {
 	switch {
 	case errors.Is(err, errNoRoom):
 		cause = errNoRoom.Error()
+	case errors.Is(err, pg.ErrOutOfForce):
+		return pg.ErrOutOfForce.Error() + "; repeat the request"
 	case errors.Is(err, ops.ErrNoWorker):
 		return "this runs in a workflow, and Temporal or its workers are out of reach; nothing was done"
 	case r.Pattern != sendRoute && r.Pattern != hookRoute:

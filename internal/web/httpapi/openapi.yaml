@@ -296,6 +296,16 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/revisions:
+    get:
+      operationId: get_revisions
+      summary: "Who put which configuration in force, newest first"
+      x-right: read
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/FirstRevisionEntry"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/known:
     get:
       operationId: get_known
@@ -1861,6 +1871,13 @@ components:
       properties:
         entries: {type: array, items: {$ref: "#/components/schemas/IndexAside"}, nullable: true}
         more: {type: boolean, description: "There are further entries."}
+    FirstRevisionEntry:
+      type: object
+      additionalProperties: false
+      required: [entries, more]
+      properties:
+        entries: {type: array, items: {$ref: "#/components/schemas/RevisionEntry"}, nullable: true}
+        more: {type: boolean, description: "There are further entries."}
     FirstSubscribeStanding:
       type: object
       additionalProperties: false
@@ -2184,7 +2201,7 @@ components:
     Overview:
       type: object
       additionalProperties: false
-      required: [messages, objects, identifiers, failures, oldest_unfinished, missing, queues, crowded, placeholders, space]
+      required: [messages, objects, identifiers, failures, oldest_unfinished, missing, queues, crowded, placeholders, revision, workers, space]
       properties:
         messages: {type: object, additionalProperties: {type: integer}, nullable: true}
         objects: {type: object, additionalProperties: {type: integer}, nullable: true}
@@ -2195,6 +2212,8 @@ components:
         queues: {type: object, additionalProperties: {type: object, additionalProperties: {type: integer}}, nullable: true}
         crowded: {type: array, items: {$ref: "#/components/schemas/IdentityCrowd"}, nullable: true}
         placeholders: {type: array, items: {$ref: "#/components/schemas/IdentityPlaceholder"}, nullable: true}
+        revision: {type: integer}
+        workers: {type: array, items: {$ref: "#/components/schemas/RevisionWorker"}, nullable: true}
         space: {type: array, items: {$ref: "#/components/schemas/RetentionSpace"}, nullable: true}
     Previewed:
       type: object
@@ -2379,6 +2398,25 @@ components:
         what: {type: string}
         bytes: {type: integer}
         setting: {type: string}
+    RevisionEntry:
+      type: object
+      additionalProperties: false
+      required: [number, at, actor, why, applied, file]
+      properties:
+        number: {type: integer}
+        at: {type: string, format: date-time}
+        actor: {type: string}
+        why: {type: string}
+        applied: {type: boolean}
+        file: {type: string}
+    RevisionWorker:
+      type: object
+      additionalProperties: false
+      required: [name, revision]
+      properties:
+        name: {type: string}
+        revision: {type: integer}
+        problem: {type: string}
     SeekBody:
       type: object
       additionalProperties: false

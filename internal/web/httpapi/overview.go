@@ -6,6 +6,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/revision"
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
 
@@ -35,6 +36,13 @@ func overviewRoutes() []operation {
 		}).with("days"),
 		get("status", "Exact counts of everything, which take longer as the database grows",
 			func(c *call) (ops.Overview, error) { return c.Status(c.ctx) }),
+		get("revisions", "Who put which configuration in force, newest first", func(c *call) (first[revision.Entry], error) {
+			_, limit, err := c.paging()
+			if err != nil {
+				return first[revision.Entry]{}, err
+			}
+			return take(limit, func(emit func(revision.Entry) error) error { return c.Revisions(c.ctx, emit) })
+		}).with("limit"),
 		get("known", "The types, sources and systems that have been met", func(c *call) (ops.Known, error) { return c.Known(c.ctx) }),
 		get("audit", "Who changed what, newest first", auditPage).with("type", "object", "actor", "action", "before", "limit"),
 		get("actions/{audit_id}", "How far a retry, suspend, discard or replay has got", func(c *call) (*ops.Bulk, error) {
