@@ -60,7 +60,7 @@ func TestAnOperatorExplainsRecomputesAndUndoesAMerge(t *testing.T) {
 
 	e.Config.Config = e.file("new.yaml", fmt.Sprintf(rules, "CRM, ERP"))
 	require.Contains(t, e.starter("recompute", "customer", "--dry-run"), `name from "Erp" to "Crm"`)
-	require.Contains(t, e.try(1, "recompute", "customer").stderr, "do all workers run with these rules?")
+	require.Contains(t, e.try(1, "recompute", "customer").stderr, "differs from the configuration in force")
 	stop()
 	e.Config.File = testkit.Config(t, fmt.Sprintf(rules, "CRM, ERP")).File
 	e.worker()

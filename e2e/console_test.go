@@ -182,9 +182,13 @@ func TestAPersonMendsMessagesInTheConsole(t *testing.T) {
 }
 
 func replayInTheConsole(e *env, b *tab) {
-	earlier := append(e.variables(), "CROSSWALK_CONFIG="+e.file("earlier.yaml", fmt.Sprintf(ordersMapping, "net")))
+	file := e.file("earlier.yaml", fmt.Sprintf(ordersMapping, "net"))
+	earlier := append(e.variables(), "CROSSWALK_CONFIG="+file)
+	e.starter("config", "apply", file)
 	r := execute(e.t, earlier, "no,net,gross\n7,100,119\n8,200,238\n", bin+"starter", "send", "--wait", "--mapping", "orders", "--export", "x", "-")
 	require.Zero(e.t, r.status, r.stderr)
+	e.starter("config", "apply", e.file("mended.yaml", fmt.Sprintf(ordersMapping, "gross")))
+	eventually(e.t, "the worker has the mended mapping", func() bool { return e.Count("crosswalk.workers where revision < 3") == 0 })
 	total := func(id, want string) {
 		eventually(e.t, id+" is mended", func() bool { return strings.Contains(string(e.Object("order", id).Data), want) })
 	}

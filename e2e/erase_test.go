@@ -96,7 +96,7 @@ mappings:
     source: SHOP
     message_id: .event
     jq: |
-      select(.buyer) | {Type: "customer", Id: {SHOP: .buyer, CRM: .crm}, Data: {name: .nmae, phones: [{phone}]}},
+      select(.buyer) | {Type: "customer", Id: {SHOP: .buyer, CRM: .crm}, Data: {name: (.nick // null), phones: [{phone}]}},
         {Type: "order", Id: {SHOP: .order}, Refs: {customer: {Id: {SHOP: .buyer}}}}
 `
 
@@ -176,8 +176,9 @@ func (e *env) liveHerLife() {
 	e.starter("send", "--wait", "--mapping", "shop", e.file("shop.json", `
 		{"event":"quill-1","buyer":"quill-shop-2","crm":"quill-crm-7","name":"Quillfeather","phone":"555-0199-77","order":"1"}
 		{"event":"2","newsletter":"quill-shop-2"}`))
-	mended := strings.Replace(eraseConfig, ".nmae", ".name", 1)
+	mended := strings.Replace(eraseConfig, ".nick", ".name", 1)
 	require.NoError(e.t, os.WriteFile(e.Config.Config, []byte(mended), 0o600))
+	e.starter("config", "apply", e.Config.Config)
 	e.starter("replay", "--mapping", "shop", "--wait")
 	e.starter("send", "--wait", e.messages(
 		`ERP/quill-erp-3 customer ERP:quill-erp-3 {"email":"i.quill@example.org","name":"I. Quillfeather"}`,

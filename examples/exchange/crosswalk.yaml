@@ -69,7 +69,6 @@ feed:
 #    topics: [support.public.accounts]
 #    group: crosswalk-exchange
 #    mapping: debezium
-#    skip_tombstones: true
 
 mappings:
   # One webhook gives a customer and an order. Time keeps a late one from undoing a newer one.
@@ -101,17 +100,15 @@ mappings:
 
   # A closed support account ends the plan. The customer and its orders stay.
   debezium:
-    format: json
+    format: debezium
     source: SUPPORT
-    message_id: '(.payload // .) | "\(.source.lsn):\(.op):\((.after // .before).id)"'
+    message_id: '"\($headers["debezium-source"] | fromjson.lsn):\($headers["debezium-op"]):\(.id)"'
     jq: |
-      (.payload // .)  # The converter may put a schema around the event.
-      | {Type: "customer", Version: .source.lsn}
-        + if .op == "d"
-          then {Operation: "update", Id: {SUPPORT: .before.id}, Data: {support_plan: null}}
-          else .after | {Id: {SUPPORT: .id},
-                         Data: {email: (.email | lower), phone: (.phone | phone("DE")), support_plan: .plan}}
-          end
+      {Type: "customer", Id: {SUPPORT: .id}, Version: ($headers["debezium-source"] | fromjson.lsn)}
+      + if $headers["debezium-op"] == "d"
+        then {Operation: "update", Data: {support_plan: null}}
+        else {Data: {email: (.email | lower), phone: (.phone | phone("DE")), support_plan: .plan}}
+        end
 
   # The CRM tells of every write, ours included.
   crm:

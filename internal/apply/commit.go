@@ -65,6 +65,9 @@ func (e *Engine) park(b *pgx.Batch, m *member) step.Outcome {
 	} else {
 		out.Patience = time.Duration(m.policy.WaitLimit) - m.item.Waited
 	}
+	if d.export != "" {
+		out.Delay = time.Second // Nothing signals the end of an export, and the timer doubles.
+	}
 	for _, n := range d.needs {
 		out.Awaits = append(out.Awaits, step.Identifiers(n.ID)...)
 	}

@@ -32,7 +32,9 @@ type decision struct {
 	// needs is what it parks for or, in a ring, the references that it goes ahead of.
 	needs []waits.Need
 	// create is the call to a target that it parks for.
-	create  *api.Create
+	create *api.Create
+	// export is the mapping whose complete export it parks for.
+	export  string
 	failure queue.Failure
 	// status and note are the ending of a finish.
 	status status.Status
@@ -90,8 +92,14 @@ func (f *facts) decide() decision {
 			needs = append(needs, r.need())
 		}
 	}
-	if slices.ContainsFunc(needs, f.cannotDefer) {
+	switch {
+	case slices.ContainsFunc(needs, f.cannotDefer):
 		return f.await(needs)
+	case f.item.Waited >= time.Duration(f.policy.WaitLimit):
+	case f.freer != nil:
+		return decision{action: park, hold: f.freer}
+	case f.export != "":
+		return decision{action: park, export: f.export}
 	}
 	return decision{action: invoke, needs: needs}
 }
@@ -182,8 +190,11 @@ func (d decision) waitNote() string {
 }
 
 func (d decision) awaited() string {
-	if d.create != nil {
+	switch {
+	case d.create != nil:
 		return d.create.String()
+	case d.export != "":
+		return "the end of the complete export of " + d.export + ", which may delete the row that holds its unique value"
 	}
 	return describe(d.needs)
 }

@@ -75,8 +75,9 @@ func TestARewriteKnowsEveryTableThatHoldsIdentifiers(t *testing.T) {
 const in2099 = "@2500000000"
 
 func TestATimeInTheFutureCountsAsTheTimeOfAcceptance(t *testing.T) {
+	t.Parallel()
 	for _, yaml := range []string{"", "defaults: {choose: {}}", "defaults: {order: latest}"} {
-		l := configured(t, yaml)
+		l := testkit.NewLocal(t, server, yaml)
 		l.Send(`S/future t A:1 ` + in2099 + ` {"n":1,"m":1}`)
 		require.Contains(t, l.Entry("S/future").Note, "counts as the time of acceptance")
 		soon := fmt.Sprint("@", int(time.Since(testkit.Epoch).Seconds())+60)

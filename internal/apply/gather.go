@@ -27,6 +27,7 @@ type facts struct {
 	hints
 	replayFacts
 	targetFacts
+	freeing
 	// mistyped says which of its types is a slip, if one is.
 	mistyped string
 	// mayDefer lets it go ahead of the references that its handler can write later.
@@ -60,6 +61,8 @@ type hints struct {
 	claimed string
 	// asked is an object that it wants to wait for.
 	asked *message.Reference
+	// taken is its refusal of a unique value.
+	taken *handler.TakenError
 }
 
 // ref is an object that a message needs besides its own.
@@ -142,6 +145,9 @@ func (p *pass) gather(ctx context.Context, tx pgx.Tx, locks *identity.Locks) err
 			continue
 		}
 		if err := p.findHold(ctx, tx, m, places[i]); err != nil {
+			return err
+		}
+		if err := p.findFreeing(ctx, tx, m); err != nil {
 			return err
 		}
 		if err := findRivals(ctx, tx, m); err != nil {

@@ -161,6 +161,12 @@ func (e *Engine) blame(ctx context.Context, m *member, invoked bool, err error) 
 		m.adopted = known.ObjectID
 		return step.Outcome{Next: again}, nil
 	}
+	// The value is refused for good only once a pass has seen that nothing is on its way to free it.
+	if taken, ok := errors.AsType[*handler.TakenError](err); ok && (m.taken == nil || m.taken.Holder != taken.Holder && m.idleWaits < patience) {
+		m.taken = taken
+		m.idleWaits++
+		return step.Outcome{Next: again}, nil
+	}
 	if wait, ok := errors.AsType[*handler.WaitError](err); ok {
 		err = e.takeRequest(m, wait.For)
 		if err == nil {
@@ -173,6 +179,9 @@ func (e *Engine) blame(ctx context.Context, m *member, invoked bool, err error) 
 	return step.Outcome{}, err
 }
 
+// patience bounds how often one step asks a handler again.
+const patience = 10
+
 // takeRequest notes what the handler wants to wait for. The next pass parks the message or, if the
 // object has arrived in the meantime, calls the handler again.
 func (e *Engine) takeRequest(m *member, ref message.Reference) error {
@@ -181,7 +190,6 @@ func (e *Engine) takeRequest(m *member, ref message.Reference) error {
 		return &handler.Fault{Err: handler.Failf("the handler asked to wait for %q, which names no object: %w", ref, err)}
 	}
 	ref = asked.Subject()
-	const patience = 10
 	m.idleWaits++
 	if m.asked != nil && m.asked.Overlaps(ref) || m.idleWaits > patience {
 		return &handler.Fault{Err: fmt.Errorf("the handler asks to wait for %s, which is known already", ref)}

@@ -112,7 +112,7 @@ func (o *Operation) UnmarshalYAML(node ast.Node) error {
 // Notation returns how the sender writes numbers and dates.
 func (m *Mapping) Notation() notation.Notation {
 	dates, _ := notation.ParseDateFormat(string(m.DateFormat)) // validate reports the error.
-	return notation.Notation{Decimal: string(m.Decimal), Regional: m.Format.HasRows(), Dates: dates, Zone: m.TimeZone.location}
+	return notation.Notation{Decimal: string(m.Decimal), Regional: true, Dates: dates, Zone: m.TimeZone.location}
 }
 
 // types returns those of the mapping's messages and their references, as far as they can be told without a record.

@@ -59,6 +59,10 @@ type MappingProgram struct {
 	Name *Program
 	// Columns lists those that each row must have.
 	Columns []string
+	// Uses is set for XML.
+	Uses map[string]jq.Use
+	// Reads lists the keys that it and Name read.
+	Reads []string
 }
 
 func (m *Mapping) validateJQ() error {
@@ -82,16 +86,26 @@ func (m *Mapping) validateJQ() error {
 }
 
 func (m *Mapping) compile(idLine int) error {
-	o := jq.Options{Notation: m.Notation(), Variables: []string{"$headers"}}
+	o := jq.Options{Notation: m.Notation(), Cells: m.Format.HasRows(), Variables: []string{"$headers"}}
 	err := m.JQ.Compile("jq", o)
 	if err == nil && m.Format.HasRows() {
 		m.JQ.Columns = m.JQ.Code.Needs(m.GroupBy != "")
+	}
+	if err == nil {
+		m.JQ.Reads = m.JQ.Code.Fields()
+	}
+	if err == nil && m.Format == XML {
+		m.JQ.Uses = m.JQ.Code.Uses()
 	}
 	if m.MessageID == "" {
 		return err
 	}
 	m.JQ.Name = &Program{source: string(m.MessageID), line: idLine}
-	return errors.Join(err, m.JQ.Name.Compile("message_id", o))
+	if err := errors.Join(err, m.JQ.Name.Compile("message_id", o)); err != nil {
+		return err
+	}
+	m.JQ.Reads = append(m.JQ.Reads, m.JQ.Name.Code.Fields()...)
+	return nil
 }
 
 func (p *MappingProgram) calls(names ...string) bool {

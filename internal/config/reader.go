@@ -1,9 +1,12 @@
 package config
 
 import (
+	"errors"
+
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/crosswalk/crosswalk/internal/format"
+	"github.com/crosswalk/crosswalk/internal/format/debezium"
 	"github.com/crosswalk/crosswalk/internal/message"
 )
 
@@ -17,6 +20,26 @@ type Reader struct {
 	// Header is the header's line. Footer lists how the rows begin that are no data.
 	Header Count    `yaml:"header"`
 	Footer []string `yaml:"footer"`
+	// Schema describes the columns of change events that come without one.
+	Schema map[string]LogicalType `json:",omitempty" yaml:"schema"`
+}
+
+// LogicalType is written like Date or Decimal(2).
+type LogicalType struct{ *debezium.Schema }
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (t *LogicalType) UnmarshalYAML(node ast.Node) (err error) {
+	t.Schema, err = debezium.ParseSchema(typed(node))
+	return err
+}
+
+// Schemas returns Schema as package debezium takes it.
+func (r Reader) Schemas() map[string]*debezium.Schema {
+	schemas := make(map[string]*debezium.Schema, len(r.Schema))
+	for column, t := range r.Schema {
+		schemas[column] = t.Schema
+	}
+	return schemas
 }
 
 // Format is that of a sender's records.
@@ -24,14 +47,18 @@ type Format format.Kind
 
 // The formats.
 const (
-	CSV  = Format(format.CSV)
-	JSON = Format(format.JSON)
-	XLSX = Format(format.XLSX)
-	XML  = Format(format.XML)
+	CSV      = Format(format.CSV)
+	JSON     = Format(format.JSON)
+	XLSX     = Format(format.XLSX)
+	XML      = Format(format.XML)
+	FormBody = Format(format.Form)
+	Debezium = Format(format.Debezium)
 )
 
 // UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (f *Format) UnmarshalYAML(node ast.Node) error { return oneOf(node, f, CSV, JSON, XLSX, XML) }
+func (f *Format) UnmarshalYAML(node ast.Node) error {
+	return oneOf(node, f, CSV, JSON, XLSX, XML, FormBody, Debezium)
+}
 
 // HasRows reports whether the format's records are rows under a header.
 func (f Format) HasRows() bool { return format.Kind(f).HasRows() }
@@ -48,6 +75,9 @@ func (r Reader) ReadOptions(limits message.Limits) format.Options {
 func (r Reader) checkReader() error {
 	if r.Format == "" {
 		return nil // The mapping reports that.
+	}
+	if r.Schema != nil && r.Format != Debezium {
+		return errors.New("schema is for the format debezium")
 	}
 	return r.ReadOptions(message.Limits{}).Check()
 }

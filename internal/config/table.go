@@ -26,6 +26,8 @@ type Table struct {
 	// TimeZone is that of times which carry none, in Data and in timestamp columns.
 	TimeZone Zone    `yaml:"time_zone"`
 	FalseAs  FalseAs `yaml:"false_as"`
+	// Decimal, if it is ".", lets a text such as 7.000 into a column of numbers. The type's mappings set it, if they all agree.
+	Decimal Text `yaml:"decimal"`
 }
 
 // Child is a table with a row for each entry of a list in Data, of a list of references, or of both side by side.
@@ -111,6 +113,9 @@ func (t *Table) validate() error {
 		return errors.New("a table needs a name")
 	}
 	errs := []error{validateColumns(t.Columns)}
+	if t.Decimal != "" && t.Decimal != "." {
+		errs = append(errs, errors.New(`a table's decimal can only be "."; for commas, have the mapping read the field as a number`))
+	}
 	for _, column := range t.Match {
 		if !t.Columns[column].Mapped() {
 			errs = append(errs, fmt.Errorf("the match column %s is not under columns", column))
@@ -156,4 +161,19 @@ func validateColumns(columns map[string]Field) (err error) {
 		}
 	}
 	return err
+}
+
+// inheritDecimals gives a table the decimal point that all of its type's mappings have.
+func (f *File) inheritDecimals() {
+	for typ, t := range f.Types {
+		marks := map[Text]bool{}
+		for _, m := range f.Mappings {
+			if slices.Contains(m.types(), typ) {
+				marks[m.Decimal] = true
+			}
+		}
+		if t.Table != nil && len(marks) == 1 && marks["."] {
+			t.Table.Decimal = "."
+		}
+	}
 }

@@ -60,6 +60,7 @@ func (v *validator) file(f *File) {
 		return nil
 	})
 	keepValid(v, "types", f.Types, func(_ string, t Type) error { return t.validate() })
+	f.inheritDecimals()
 	keepValid(v, "http.tokens", f.HTTP.Tokens, func(string, Token) error { return nil })
 	if p := f.HTTP.Proxy; p != nil && !v.valid(v.places["http.proxy"], "http.proxy", p.validate()) {
 		f.HTTP.Proxy = nil

@@ -44,7 +44,7 @@ func TestAHeaderIsFoundWithoutItsColumnsOrAskedFor(t *testing.T) {
 		"Customers,May,\nid,v,w\n1,a,b\n": "incomplete…could be line 1 or line 2; set the mapping's header",
 		"Printed,2024-05-01\nid,v\n1,a\n": "incomplete…could be line 1 or line 2",
 		"1,a\n2,b\n":                      "incomplete…line 1 looks like data",
-		"PK\x03\x04":                      "incomplete…format: xlsx",
+		"PK\x03\x04":                      "incomplete…cut short or damaged",
 		strings.Repeat("x", 100_000):      "incomplete…no header within the limit",
 		"i\x00d\x00\n\x001\x00\n\x00":     "incomplete…not UTF-8",
 		"Stra\xdfe;id\nWeg;1\n":           "incomplete…set the mapping's charset",

@@ -3,14 +3,18 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/crosswalk/crosswalk/internal/format/grid"
+	"github.com/crosswalk/crosswalk/internal/format/unpack"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
@@ -23,6 +27,9 @@ const (
 	CSV  Kind = "csv"
 	XLSX Kind = "xlsx"
 	XML  Kind = "xml"
+	Form Kind = "form"
+	// Debezium is cut as JSON is. Its events are kept whole, and the mapping reads them.
+	Debezium Kind = "debezium"
 )
 
 // HasRows reports whether the format's records are rows under a header.
@@ -43,6 +50,8 @@ type Record struct {
 	// Incomplete says that the input was cut short or that a part of it was not read, so that records may be missing
 	// beyond this one. Err is set too.
 	Incomplete bool
+	// Nearby, if set, reports whether any of the input's first records has a key.
+	Nearby func(key string) bool
 }
 
 // Options says how to read an input. The fields down to Footer are the mapping's keys.
@@ -62,6 +71,8 @@ type Options struct {
 	Columns []string
 	// Likely lists names that may be columns. Without Columns, they help to find the header.
 	Likely []string
+	// Prefixed lists the XML names with a prefix that the caller reads.
+	Prefixed []string
 	// MaxBytes and MaxDepth bound a record.
 	MaxBytes, MaxDepth int
 }
@@ -73,18 +84,75 @@ func Read(r io.Reader, o Options) iter.Seq[Record] {
 			yield(unread(0, err))
 			return
 		}
-		switch o.Format {
-		case JSON:
-			jsonRecords(r, o)(yield)
-		case CSV:
-			csvRecords(r, o)(yield)
-		case XLSX:
-			xlsxRecords(r, o)(yield)
-		case XML:
-			xmlRecords(r, o)(yield)
-		default:
-			yield(unread(0, fmt.Errorf("there is no reader for the format %q", o.Format)))
+		// The numbers go on from one file of an archive to the next.
+		before, last := 0, 0
+		for file, err := range unpack.Files(r) {
+			if err != nil {
+				yield(unread(0, err))
+				return
+			}
+			for record := range o.records(file) {
+				if record.Err = file.Place(record.Err); record.Number > 0 {
+					record.Number += before
+					last = max(last, record.Number)
+				}
+				if !yield(record) {
+					return
+				}
+			}
+			before = last
 		}
+	}
+}
+
+func (o Options) records(r io.Reader) iter.Seq[Record] {
+	switch o.Format {
+	case JSON, Debezium:
+		return jsonRecords(r, o)
+	case CSV:
+		return csvRecords(r, o)
+	case XLSX:
+		return xlsxRecords(r, o)
+	case XML:
+		return xmlRecords(r, o)
+	case Form:
+		return formRecords(r, o)
+	}
+	return slices.Values([]Record{unread(0, fmt.Errorf("there is no reader for the format %q", o.Format))})
+}
+
+// WithNearby reads a little ahead, so that each record can say which keys the others have.
+func WithNearby(records iter.Seq[Record]) iter.Seq[Record] {
+	const mostRecords, mostBytes = 1000, 2 << 20
+	return func(yield func(Record) bool) {
+		var held []Record
+		var first []byte
+		var known sync.Map
+		nearby := func(key string) bool {
+			has, asked := known.Load(key)
+			if !asked {
+				has = regexp.MustCompile(`"` + regexp.QuoteMeta(strings.ToValidUTF8(key, "")) + `"\s*:`).Match(first)
+				known.Store(key, has)
+			}
+			return has.(bool)
+		}
+		release := func() bool {
+			return !slices.ContainsFunc(held, func(r Record) bool { return !yield(r) })
+		}
+		ahead := true
+		for r := range records {
+			if r.Nearby = nearby; ahead {
+				r.JSON, first = bytes.Clone(r.JSON), append(first, r.JSON...) // A reader may use its buffer again.
+			}
+			if held = append(held, r); ahead && len(held) < mostRecords && len(first) < mostBytes {
+				continue
+			}
+			if ahead = false; !release() {
+				return
+			}
+			held = held[:0]
+		}
+		release()
 	}
 }
 
@@ -94,7 +162,7 @@ func (o Options) Check() error {
 		key, formats string
 		set, applies bool
 	}{
-		{"records", "json and xml", o.Records != "", !o.Format.HasRows()},
+		{"records", "json and xml", o.Records != "", o.Format == JSON || o.Format == XML},
 		{"sheet", "xlsx", o.Sheet != "", o.Format == XLSX},
 		{"charset", "csv", o.Charset != "", o.Format == CSV},
 		{"group_by", "csv and xlsx", o.GroupBy != "", o.Format.HasRows()},
@@ -108,8 +176,8 @@ func (o Options) Check() error {
 	if slices.ContainsFunc(o.Footer, func(label string) bool { return strings.Trim(label, "*: ") == "" }) {
 		return errors.New("each entry of footer needs the text that such a row begins with")
 	}
-	if o.Format == XML && strings.ContainsAny(o.Records, "/<> ") {
-		return errors.New("records is the name of the repeated element alone, such as order")
+	if o.Format == XML && o.Records != "" && !parseSelector(o.Records).valid() {
+		return errors.New("records is the name of the repeated element, such as order, or a path to it, such as orders/order")
 	}
 	if o.Charset == "" {
 		return nil

@@ -52,7 +52,7 @@ func TestASettingThatDoesNotApplyIsRefused(t *testing.T) {
 		"footer is for":   {Format: format.XML, Footer: []string{}},
 		"is not known":    {Format: format.CSV, Charset: "ansi"},
 		"needs the text":  {Format: format.CSV, Footer: []string{"*"}},
-		"element alone":   {Format: format.XML, Records: "a/b"},
+		"or a path to it": {Format: format.XML, Records: "a//b"},
 	} {
 		require.ErrorContains(t, o.Check(), want)
 	}

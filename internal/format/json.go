@@ -10,12 +10,17 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
 	"github.com/crosswalk/crosswalk/internal/format/jsonstream"
-	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 func jsonRecords(r io.Reader, o Options) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		stream := o.jsonStream(text.Decode(r))
+		r, err := OpenJSON(r)
+		if err != nil {
+			yield(unread(0, err))
+			return
+		}
+		stream := o.jsonStream(r)
+		stream.SkipNulls = o.Format == Debezium // Tombstones, as a console consumer prints them.
 		for number := 0; ; {
 			raw, err := stream.Next()
 			if errors.Is(err, io.EOF) {

@@ -25,6 +25,9 @@ func rowRecords(h *grid.Header, rows iter.Seq[grid.Row], o Options) iter.Seq[Rec
 	} else {
 		rows = skipFooter(rows, o.Footer)
 	}
+	if o.Format == XLSX {
+		rows = spread(h, rows, o.MaxBytes)
+	}
 	if o.GroupBy != "" {
 		return groupRecords(h, rows, o)
 	}
@@ -37,6 +40,16 @@ func rowRecords(h *grid.Header, rows iter.Seq[grid.Row], o Options) iter.Seq[Rec
 				size = len(record.JSON)
 			}
 			if !yield(record) {
+				return
+			}
+		}
+	}
+}
+
+func spread(h *grid.Header, rows iter.Seq[grid.Row], limit int) iter.Seq[grid.Row] {
+	return func(yield func(grid.Row) bool) {
+		for row := range rows {
+			if !yield(h.Spread(row, limit)) {
 				return
 			}
 		}

@@ -17,18 +17,28 @@ import (
 // xmlReader looks for the repeated element. Without a name for that, the root is the one record.
 type xmlReader struct {
 	Options
-	decoder *xmlstream.Decoder
-	name    string
-	number  int
-	// depth counts the open elements around the records, and passed has some of their names.
-	depth  int
+	decoder  *xmlstream.Decoder
+	selector selector
+	// place is that of the records, once it is known.
+	place  *place
+	number int
+	// open has the elements around the records, and passed some of their names.
+	open   []xml.Name
 	passed []string
 }
 
 func xmlRecords(r io.Reader, o Options) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		x := xmlReader{Options: o, decoder: xmlstream.NewDecoder(r, o.MaxBytes)}
-		x.name = o.Records[strings.LastIndex(o.Records, ":")+1:]
+		var start bytes.Buffer
+		x, names := xmlReader{Options: o, selector: parseSelector(o.Records)}, &xmlstream.Names{Wanted: o.Prefixed}
+		found := x.selector.look(io.TeeReader(io.LimitReader(r, surveyed), &start), o, names)
+		var err error
+		if x.place, err = found.choose(x.selector); err != nil {
+			yield(unread(0, err))
+			return
+		}
+		x.decoder = xmlstream.NewDecoder(io.MultiReader(&start, r), o.MaxBytes)
+		x.decoder.Names = names
 		record, err := x.next()
 		for ; err == nil; record, err = x.next() {
 			if !yield(record) {
@@ -43,7 +53,7 @@ func xmlRecords(r io.Reader, o Options) iter.Seq[Record] {
 		case x.number == 0 && len(x.passed) > 1:
 			// A wrong name must not pass for an export of nothing.
 			yield(unread(0, fmt.Errorf("found no element %s, which the mapping's records names; there are %s",
-				x.name, text.List(x.passed, 10))))
+				o.Records, text.List(x.passed, 10))))
 		}
 	}
 }
@@ -57,17 +67,16 @@ func (x *xmlReader) next() (Record, error) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if x.name == "" || token.Name.Local == x.name {
+			if x.open = append(x.open, token.Name); x.takes() {
 				return x.record(line, token)
 			}
-			x.depth++
 			if len(x.passed) < 100 && !slices.Contains(x.passed, token.Name.Local) {
 				x.passed = append(x.passed, token.Name.Local)
 			}
 		case xml.EndElement:
-			x.depth--
+			x.open = x.open[:len(x.open)-1]
 		case xml.CharData:
-			if x.depth == 0 && len(bytes.Trim(token, " \t\r\n\uFEFF")) > 0 {
+			if len(x.open) == 0 && len(bytes.Trim(token, " \t\r\n\uFEFF")) > 0 {
 				return Record{}, errors.New("bad XML: there is text outside the root element")
 			}
 			if xmlstream.UsesEntity(token) {
@@ -77,11 +86,27 @@ func (x *xmlReader) next() (Record, error) {
 	}
 }
 
+// takes passes over an element that only shares the records' name, in a namespace with a prefix.
+func (x *xmlReader) takes() bool {
+	if !x.selector.takes(x.open, x.decoder.Names) {
+		return false
+	}
+	last := x.open[len(x.open)-1]
+	return x.place == nil || x.place.space == last.Space || x.place.path != placeOf(x.open).path ||
+		!strings.Contains(strings.TrimPrefix(x.decoder.Names.Prefixed(last), "{"+last.Space+"}"), ":")
+}
+
 func (x *xmlReader) record(line int, start xml.StartElement) (Record, error) {
+	here := placeOf(x.open)
+	if x.open = x.open[:len(x.open)-1]; x.place == nil && !x.selector.anywhere {
+		x.place = &here
+	}
 	x.number++
 	raw, fault, err := x.decoder.Element(start, x.MaxBytes, x.MaxDepth)
 	switch {
-	case errors.Is(fault, xmlstream.ErrTooLarge) && x.name == "":
+	case x.place != nil && here != *x.place && x.Records != "":
+		fault = x.selector.ambiguous([]string{x.place.path, here.path})
+	case errors.Is(fault, xmlstream.ErrTooLarge) && (x.Records == "" || len(x.open) == 0):
 		fault = fmt.Errorf("%w; if it holds many, set the mapping's records to their element", x.tooLarge())
 	case errors.Is(fault, xmlstream.ErrTooLarge):
 		fault = x.tooLarge()

@@ -19,9 +19,11 @@ func TestAnElementBecomesAnObject(t *testing.T) {
   </b:order>
   <more><order>plain</order></more>
 </all>`
-	expect(t, format.XML, options{Records: "b:order"}, file,
-		"1 {'@id':'007','line':['a & <b>',{'order':'inner'}],'total':{'@currency':'EUR','#text':'9.90'},'note':null,'paid':null}",
-		"2 'plain'")
+	const first = "1 {'@id':'007','line':['a & <b>',{'order':'inner'}],'total':{'@currency':'EUR','#text':'9.90'},'note':null,'paid':null}"
+	expect(t, format.XML, options{Records: "b:order"}, file, first)
+	expect(t, format.XML, options{Records: "more/order"}, file, "1 'plain'")
+	expect(t, format.XML, options{Records: "//order"}, file, first, "2 'plain'")
+	expect(t, format.XML, options{Records: "order"}, file, "incomplete…fits elements at /all/b:order, /all/more/order")
 	expect(t, format.XML, options{}, "<order><id>1</id></order>", "1 {'id':'1'}")
 	expect(t, format.XML, options{Records: "Order"}, file, "incomplete…no element Order, which the mapping's records names; there are all, head")
 	expect(t, format.XML, options{Records: "order"}, "<all/>")

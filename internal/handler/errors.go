@@ -13,6 +13,16 @@ type WaitError struct{ For message.Reference }
 
 func (e *WaitError) Error() string { return "wait for " + e.For.String() }
 
+// TakenError is a failure on a unique value that another object holds, and may give up.
+type TakenError struct {
+	// Holder is that object's id, or "" if it is gone or cannot be told.
+	Holder string
+	Err    error
+}
+
+func (e *TakenError) Error() string { return e.Err.Error() }
+func (e *TakenError) Unwrap() error { return e.Err }
+
 // RetryError asks for the next attempt after a given time.
 type RetryError struct {
 	After time.Duration

@@ -26,8 +26,8 @@ func Headers(h http.Header) map[string]string {
 	return joined
 }
 
-// visible returns the headers that a mapping sees and that are kept: names in lower case, and no credential.
-func visible(headers map[string]string) map[string]string {
+// Visible returns the headers that a mapping sees and that are kept: names in lower case, and no credential.
+func Visible(headers map[string]string) map[string]string {
 	names := slices.SortedFunc(maps.Keys(headers), func(a, b string) int {
 		return cmp.Or(cmp.Compare(len(headers[a]), len(headers[b])), cmp.Compare(a, b))
 	})

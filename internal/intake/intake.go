@@ -31,6 +31,7 @@ type Record struct {
 	// mapper is set for all that was read for a mapping.
 	mapper *Mapper
 	// watcher is set until it has been mapped.
+	nearby  func(key string) bool
 	watcher *mapping.Watcher
 }
 
@@ -67,9 +68,7 @@ func Collect(records iter.Seq[Record]) (all []Record, err error) {
 	messages, size := 0, 0
 	for r := range records {
 		all, messages = append(all, r), messages+len(r.Messages)
-		if r.Original != nil {
-			size += r.Size
-		}
+		size += r.Size
 		switch {
 		case len(all) > mostAtOnce:
 			return nil, fmt.Errorf("there are more records than the limit of %d at once; send them in parts", mostAtOnce)

@@ -5,15 +5,20 @@ import (
 	"io"
 	"iter"
 
+	"github.com/crosswalk/crosswalk/internal/format"
 	"github.com/crosswalk/crosswalk/internal/format/jsonstream"
 	"github.com/crosswalk/crosswalk/internal/message"
-	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // JSON reads messages from JSON Lines, an array, or pretty-printed objects.
 func JSON(r io.Reader, rules message.Rules) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		stream := jsonstream.New(text.Decode(r), rules.MaxMessageBytes)
+		r, err := format.OpenJSON(r)
+		if err != nil {
+			yield(Record{Err: err})
+			return
+		}
+		stream := jsonstream.New(r, rules.MaxMessageBytes)
 		for {
 			raw, err := stream.Next()
 			if err != nil {

@@ -40,7 +40,7 @@ func NewMapper(cfg *config.Config, f Format) (*Mapper, error) {
 		return nil, err
 	}
 	m := &Mapper{
-		mapping: named, options: named.Options(), source: SourceOf(cfg, f.Mapping), headers: visible(f.Headers),
+		mapping: named, options: named.Options(), source: SourceOf(cfg, f.Mapping), headers: Visible(f.Headers),
 		common: journal.Original{Mapping: f.Mapping, Export: f.Export, OwnSource: f.OwnSource},
 	}
 	if f.Charset != "" {
@@ -78,7 +78,12 @@ func SourceOf(cfg *config.Config, mapping string) string {
 func SeesHeaders(cfg *config.Config, mapping string) bool { return cfg.Mappings[mapping].JQ != nil }
 
 // Cut yields an input's records before they are mapped.
-func (m *Mapper) Cut(r io.Reader) iter.Seq[format.Record] { return format.Read(r, m.options) }
+func (m *Mapper) Cut(r io.Reader) iter.Seq[format.Record] {
+	if m.options.Format.HasRows() {
+		return format.Read(r, m.options)
+	}
+	return format.WithNearby(format.Read(r, m.options))
+}
 
 // Read is a Reader.
 func (m *Mapper) Read(ctx context.Context, r io.Reader) iter.Seq[Record] {
@@ -118,7 +123,7 @@ func (r *Record) Map(ctx context.Context) {
 	if !r.Unmapped() {
 		return
 	}
-	in := format.Record{Line: r.Line, Number: r.Original.Number, JSON: r.Original.JSON}
+	in := format.Record{Line: r.Line, Number: r.Original.Number, JSON: r.Original.JSON, Nearby: r.nearby}
 	r.fill(ctx, in)
 	r.Warnings, r.watcher = r.watcher.Warnings(in, r.Messages), nil
 }
@@ -140,7 +145,7 @@ func (m *Mapper) Map(ctx context.Context, in format.Record) Record {
 }
 
 func (m *Mapper) unmapped(in format.Record) Record {
-	r := Record{Line: in.Line, Size: len(in.JSON) + len(m.common.Headers), mapper: m}
+	r := Record{Line: in.Line, Size: len(in.JSON) + len(m.common.Headers), mapper: m, nearby: in.Nearby}
 	if in.Err == nil {
 		original := m.common
 		original.Number, original.JSON = in.Number, bytes.Clone(in.JSON) // A reader may use its buffer again.
@@ -152,7 +157,7 @@ func (m *Mapper) unmapped(in format.Record) Record {
 func (r *Record) fill(ctx context.Context, in format.Record) {
 	m := r.mapper
 	r.Name, r.Messages, r.Err = m.mapping.Messages(ctx, in, m.headers)
-	if m.mapping.Format == config.JSON {
+	if m.mapping.Format == config.JSON || m.mapping.Format == config.Debezium {
 		r.Line = lineOf(r.Line, r.Err)
 	}
 	for _, made := range r.Messages {
@@ -176,7 +181,7 @@ func (r *Record) InExport(ctx context.Context, cfg *config.Config, export string
 	if err != nil {
 		return Record{Line: r.Line, Err: err, mapper: r.mapper}
 	}
-	return m.Map(ctx, format.Record{Line: r.Line, Number: original.Number, JSON: original.JSON})
+	return m.Map(ctx, format.Record{Line: r.Line, Number: original.Number, JSON: original.JSON, Nearby: r.nearby})
 }
 
 // Key tells a repeat of a record whose messages are named after what they are about, and so may all have other names

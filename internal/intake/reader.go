@@ -8,6 +8,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format/edifact"
+	"github.com/crosswalk/crosswalk/internal/format/unpack"
 )
 
 // Reader cuts one file, request or delivery into records.
@@ -46,10 +47,21 @@ func NewReader(cfg *config.Config, f Format) (Reader, error) {
 
 func unmapped(r io.Reader, cfg *config.Config, charset string) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		if is, r := edifact.Detect(r); is {
-			edifactRecords(r, cfg, charset)(yield)
-		} else {
-			JSON(r, cfg.Rules())(yield)
+		for file, err := range unpack.Files(r) {
+			if err != nil {
+				yield(Record{Err: err})
+				return
+			}
+			isEDIFACT, content := edifact.Detect(file)
+			records := JSON(content, cfg.Rules())
+			if isEDIFACT {
+				records = edifactRecords(content, cfg, charset)
+			}
+			for record := range records {
+				if record.Err = file.Place(record.Err); !yield(record) {
+					return
+				}
+			}
 		}
 	}
 }

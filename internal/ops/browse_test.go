@@ -225,7 +225,7 @@ func TestAnActionHappensOnceAndOnlyToWhatWasSeen(t *testing.T) {
 }
 
 func TestAReplayThatNobodyWaitsForIsFinishedByAWorker(t *testing.T) {
-	s := newShop(t, customer("nmae"))
+	s := newShop(t, customer("nick"))
 	var lines []string
 	for i := range 230 {
 		lines = append(lines, fmt.Sprintf(`{"event":"e%d","id":"c%[1]d","name":"n%[1]d"}`, i))

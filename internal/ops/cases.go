@@ -140,7 +140,7 @@ func (c *Case) result(ctx context.Context, cfg *config.Config) ([]byte, error) {
 	}
 	records := []caseRecord{}
 	file := File{Open: func() (io.ReadCloser, error) { return os.Open(c.File) }}
-	err = tryFile(ctx, reader, file, func(r intake.Record) error {
+	err = tryFile(ctx, reader, file, cfg.Mappings[c.Mapping].Records != "", func(r intake.Record) error {
 		var requests []api.Planned
 		for _, m := range r.Messages {
 			if m.Generated {

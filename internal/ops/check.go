@@ -148,7 +148,7 @@ func (c *checks) database(ctx context.Context, cfg *config.Config, sound bool) {
 	for _, typ := range slices.Sorted(maps.Keys(cfg.Types)) {
 		if t := cfg.Types[typ].Table; t != nil {
 			_, err := table.Handler(ctx, pool, typ, t)
-			if c.add("table for "+typ, err) {
+			if c.add("table for "+typ, errors.Join(err, table.CheckCommas(ctx, pool, cfg, typ))) {
 				missing, _ := table.MissingEmailIndexes(ctx, pool, typ, t) // The table has just been found sound.
 				for _, index := range missing {
 					(*c)[len(*c)-1].Note = "matching needs an index, which a worker makes if its role owns the table: " + index.SQL()

@@ -210,3 +210,21 @@ func TestOfTwoExportsAtOnceTheLaterOneCounts(t *testing.T) {
 	require.Equal(t, "its source has sent it since", sent.MissingRecords[0].Note)
 	require.Equal(t, "0 new, 0 changed, 1 unchanged, 1 missing, 1 deleted", s.export("1,new"))
 }
+
+func TestANewKeyInAnExportWaitsForTheDeleteThatFreesItsUniqueValue(t *testing.T) {
+	s := newNightly(t)
+	s.Exec(`create unique index on customers (name)`)
+	s.export("1,Ann 2,Bo")
+	// The first attempt ends before its deletes, as when a worker is quicker than the file is read.
+	cut := exportOf("", "3,Ann 2,Bo")
+	cut.MaxMissing = "0"
+	require.NotEmpty(t, s.take(cut).Problem)
+	s.runBackfill()
+	waiting := s.Texts(`select external_id from crosswalk.items where note like '%the end of the complete export of m%'`)
+	require.Len(t, waiting, 1)
+
+	s.export("3,Ann 2,Bo")
+	s.FireTimer(waiting[0])
+	require.Equal(t, "2:Bo 3:Ann", s.rows("customers"))
+	require.Zero(t, s.Count("crosswalk.items"))
+}

@@ -42,16 +42,16 @@ func (s *shop) runBackfill() {
 
 // customer is a program that takes the name from a field.
 func customer(field string) string {
-	return `{Type: (.type // "customer"), Id: {S: .id}, Version: .v, Time: .at, Data: {code: .id, name: .` + field + `}}`
+	return `{Type: (.type // "customer"), Id: {S: .id}, Version: .v, Time: .at, Data: {code: .id, name: (.` + field + ` // null)}}`
 }
 
 func TestAMendedMappingEndsAsOneThatWasRightFromTheStart(t *testing.T) {
 	const right = `select(.kind != "noise")
 		| {Type: "customer", Id: {S: .customer}, Time: .at, Data: {code: .customer, name: .name}},
 		  {Type: "order", Id: {S: .order}, Version: .version, Data: {code: .order, total: (.cents | scale(-2))}}`
-	// It drops the returns, misspells the name, takes cents for euros, and has the table refuse the gifts.
+	// It drops the returns, reads the wrong name, takes cents for euros, and has the table refuse the gifts.
 	const wrong = `select(.kind != "noise" and .kind != "return")
-		| {Type: "customer", Id: {S: .customer}, Time: .at, Data: {code: .customer, name: .nmae}},
+		| {Type: "customer", Id: {S: .customer}, Time: .at, Data: {code: .customer, name: (.nick // null)}},
 		  {Type: "order", Id: {S: .order}, Version: .version,
 		   Data: {code: .order, total: (if .kind == "gift" then "free" else .cents end)}}`
 	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Test data.
@@ -107,7 +107,7 @@ func TestAReplayNeverUndoesANewerMessage(t *testing.T) {
 	} {
 		for _, when := range []string{"applied", "queued", "uncommitted"} {
 			t.Run(name+" "+when, func(t *testing.T) {
-				s := newShop(t, customer("nmae"))
+				s := newShop(t, customer("nick"))
 				s.send(`{"event":"e1","id":"1","v":1,"name":"Ann","type":"` + c.typ + `"}`)
 				s.use(customer("name"))
 				tx, err := s.Pool.Begin(t.Context())
@@ -144,7 +144,7 @@ func TestAReplayOfAnOlderRecordDoesNotUndoThatOfANewerOne(t *testing.T) {
 }
 
 func TestAReplayIsHeldBackByANewerMessageThatRetentionHasEmptied(t *testing.T) {
-	s := newShop(t, customer("nmae"))
+	s := newShop(t, customer("nick"))
 	s.send(`{"event":"e1","id":"1","name":"Ann"}`)
 	s.Send("ERP/x customer S:1")
 	s.Exec(`delete from crosswalk.bodies where id = $1`, s.Entry("ERP/x").Number)
@@ -214,7 +214,7 @@ func TestAReplayReportsWhatARecordNoLongerYields(t *testing.T) {
 }
 
 func TestADryRunShowsEachDifferenceAndChangesNothing(t *testing.T) {
-	s := newShop(t, customer("nmae"))
+	s := newShop(t, customer("nick"))
 	s.send(`{"event":"e1","id":"1","name":"Ann","at":1700000000,"v":4}`, `{"event":"e2","id":"2"}`)
 	s.use(customer("name"))
 	var shown []ops.ReplayedRecord
@@ -226,7 +226,7 @@ func TestADryRunShowsEachDifferenceAndChangesNothing(t *testing.T) {
 		[]int{s.Count("crosswalk.messages"), s.Count("crosswalk.audit"), s.Count("crosswalk.replayed")})
 
 	// Each mended message has the Version and Time of the one before it.
-	for _, step := range [][2]string{{"name", "1:Ann 2"}, {"nmae", "1 2"}, {"name", "1:Ann 2"}} {
+	for _, step := range [][2]string{{"name", "1:Ann 2"}, {"nick", "1 2"}, {"name", "1:Ann 2"}} {
 		s.use(customer(step[0]))
 		require.Equal(t, 1, s.replay(ops.ReplayRequest{}).Followed)
 		require.Equal(t, step[1], s.rows("customers"))

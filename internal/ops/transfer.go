@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/crosswalk/crosswalk/internal/format/unpack"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 )
@@ -35,7 +36,11 @@ func (o *Ops) ImportMap(ctx context.Context, req ImportRequest) (Imported, error
 		Pool: o.Pool, Rules: o.Config.Rules(), By: req.By, File: name,
 		Report: func(line int, problem error) { req.Warn.printf("%s:%d: %v", name, line, problem) },
 	}
-	totals, err := im.Run(ctx, r)
+	var totals Imported
+	err = unpack.One(r, func(r io.Reader) (err error) {
+		totals, err = im.Run(ctx, r)
+		return err
+	})
 	if err != nil {
 		return totals, classify(fmt.Errorf("%s: %w", name, err))
 	}

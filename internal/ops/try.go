@@ -37,7 +37,7 @@ func TryMapping(ctx context.Context, cfg *config.Config, in Input, emit func(*Tr
 		return 0, err
 	}
 	for _, file := range in.Files {
-		err := tryFile(ctx, reader, file, func(r intake.Record) error {
+		err := tryFile(ctx, reader, file, m.Records != "", func(r intake.Record) error {
 			t := tried(file.Name, &r)
 			if t.Error != "" {
 				refused++
@@ -59,7 +59,8 @@ func (in *Input) tryReader(cfg *config.Config) (intake.Reader, error) {
 	return in.dryReader(cfg)
 }
 
-func tryFile(ctx context.Context, reader intake.Reader, file File, each func(intake.Record) error) error {
+// tryFile lets only a page be empty.
+func tryFile(ctx context.Context, reader intake.Reader, file File, paged bool, each func(intake.Record) error) error {
 	r, err := file.Open()
 	if err != nil {
 		return each(intake.Record{Err: err})
@@ -72,7 +73,7 @@ func tryFile(ctx context.Context, reader intake.Reader, file File, each func(int
 			return err
 		}
 	}
-	if empty {
+	if empty && !paged {
 		return each(intake.Record{Err: errors.New("the file holds no record")})
 	}
 	return nil

@@ -36,6 +36,7 @@ type Row struct {
 	// Line is where it begins. Number counts the rows of data from 1, and is not moved by titles or empty rows.
 	Line, Number int
 	Cells        []Cell
+	Merged       []Merged
 	Err          error
 	// Misaligned says that the cells may not stand under their columns.
 	Misaligned bool

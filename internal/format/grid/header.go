@@ -117,7 +117,7 @@ func (h *Header) Data(rows iter.Seq[Row]) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		number := 0
 		for row := range rows {
-			if row.Blank() || h.Repeats(row) {
+			if row.Blank() || h.Repeats(row) || h.continues(row) {
 				continue
 			}
 			if !row.Last {

@@ -4,8 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/itchyny/gojq"
 	"github.com/nyaruka/phonenumbers"
@@ -14,14 +15,34 @@ import (
 )
 
 // functions returns those that Crosswalk adds to jq.
-func functions(n notation.Notation) []gojq.CompilerOption {
+func functions(o Options) []gojq.CompilerOption {
+	n := o.Notation
 	return []gojq.CompilerOption{
+		withRun("_tonumber", 0, 0, func(r *run, v Value, _ []Value) Value { return r.toNumber(o, v) }),
+		gojq.WithFunction("_text", 0, 0, func(v Value, _ []Value) Value {
+			if !utf8.ValidString(v.(string)) {
+				return errors.New("@base64d gives bytes that are no text; for Debezium's decimals, use the format debezium")
+			}
+			return v
+		}),
 		gojq.WithFunction("list", 0, 0, func(v Value, _ []Value) Value { return List(v) }),
 		function("lower", 0, 0, func(v Value, _ []Value) (Value, error) { return recase(v, strings.ToLower) }),
 		function("upper", 0, 0, func(v Value, _ []Value) (Value, error) { return recase(v, strings.ToUpper) }),
 		function("number", 0, 0, func(v Value, _ []Value) (Value, error) { return Number(n, v) }),
-		function("date", 0, 0, func(v Value, _ []Value) (Value, error) { return Date(n, v, notation.Moment.Day) }),
-		function("time", 0, 1, func(v Value, args []Value) (Value, error) { return timeIn(n, v, args) }),
+		function("date", 0, 1, func(v Value, args []Value) (Value, error) {
+			n, err := withUnit(n, args)
+			if err != nil {
+				return nil, err
+			}
+			return Date(n, v, notation.Moment.Day)
+		}),
+		function("time", 0, 1, func(v Value, args []Value) (Value, error) {
+			n, err := withUnit(n, args)
+			if err != nil {
+				return nil, err
+			}
+			return Time(n, v)
+		}),
 		function("scale", 1, 1, func(v Value, args []Value) (Value, error) { return scale(n, v, args[0]) }),
 		function("phone", 1, 1, func(v Value, args []Value) (Value, error) { return phone(v, args[0]) }),
 	}
@@ -65,11 +86,7 @@ func spellNumber(v Value) (string, error) {
 	if n, ok := v.(json.Number); ok {
 		return string(n), nil
 	}
-	if f, ok := v.(inexact); ok {
-		v = float64(f)
-	}
-	f, ok := gojq.ToFloat64(v)
-	if !ok || math.IsNaN(f) || isFloat(v) && math.IsInf(f, 0) {
+	if !isNumber(v) {
 		return "", errors.New("which is no number")
 	}
 	raw, err := gojq.Marshal(v)
@@ -90,12 +107,36 @@ func Number(n notation.Notation, v Value) (Value, error) {
 	return json.Number(number), err
 }
 
+var plainNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+
+// toNumber is jq's tonumber, with every digit. It refuses a point that the sender may not mean as a decimal one.
+func (r *run) toNumber(o Options, v Value) Value {
+	s, isText := v.(string)
+	if s = strings.TrimSpace(s); !isText && gojq.TypeOf(v) == "number" {
+		return v
+	}
+	if !plainNumber.MatchString(s) {
+		return fmt.Errorf("tonumber got %s, which is no number", Preview(v))
+	}
+	if o.Notation.Decimal == "," && strings.Contains(s, ".") {
+		return fmt.Errorf(`tonumber got %s, and the mapping's decimal is ","; use number`, Preview(v))
+	}
+	if _, err := o.Notation.Number(s); o.Cells && errors.Is(err, notation.ErrTwoWays) {
+		return fmt.Errorf("tonumber got %s, %w", Preview(v), err)
+	}
+	d, err := r.decimal(json.Number(s))
+	if err != nil {
+		return err
+	}
+	return fromDecimal(d)
+}
+
 // Date is the function date: it reads text or a number by a notation, and spells it anew. An all-zero date is null.
 func Date(n notation.Notation, v Value, spell func(notation.Moment) string) (Value, error) {
 	return moment(v, n.Moment, n.Moment, spell)
 }
 
-// Time is the function time. Unlike Date, it takes even a small number for seconds since 1970.
+// Time is the function time. Unlike Date, it takes 0 for the beginning of 1970.
 func Time(n notation.Notation, v Value) (Value, error) {
 	return moment(v, n.Moment, n.Count, notation.Moment.Time)
 }
@@ -119,15 +160,15 @@ func moment(
 	return spell(m), nil
 }
 
-func timeIn(n notation.Notation, v Value, args []Value) (Value, error) {
-	if len(args) > 0 {
-		unit, _ := args[0].(string)
-		n.Dates.Unit = notation.Unit(unit)
-		if !n.Dates.Unit.Known() {
-			return nil, fmt.Errorf(`with the unit %s, which is none of "s", "ms", "us" and "ns"`, Preview(args[0]))
-		}
+func withUnit(n notation.Notation, args []Value) (notation.Notation, error) {
+	if len(args) == 0 {
+		return n, nil
 	}
-	return Time(n, v)
+	unit, _ := args[0].(string)
+	if n.Dates.Unit = notation.Unit(unit); !n.Dates.Unit.Known() {
+		return n, fmt.Errorf(`with the unit %s, which is none of "s", "ms", "us", "ns", "days", "excel_1900" and "excel_1904"`, Preview(args[0]))
+	}
+	return n, nil
 }
 
 func scale(n notation.Notation, v, by Value) (Value, error) {

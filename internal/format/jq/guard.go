@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/crosswalk/crosswalk/internal/format/notation"
 )
 
 // gojq has no limit on memory, and one of its instructions can ask for gigabytes. So each program is rewritten to
@@ -20,8 +22,8 @@ const runVariable = "$__run"
 // free lists jq's functions whose steps are all that they cost.
 var free = strings.Fields(`empty error halt halt_error not select values nulls booleans numbers strings arrays objects
 	iterables scalars map has in type length utf8bytelength first last nth limit skip
-	path paths getpath isempty any all startswith endswith ltrimstr rtrimstr trimstr trim ltrim rtrim
-	floor ceil round trunc fabs pow sqrt tonumber toboolean infinite nan list date time phone _note`)
+	path paths getpath isempty any all startswith endswith trimstr trim ltrim rtrim
+	sqrt toboolean infinite nan list date time phone _note _watched`)
 
 // loops lists those that call their first argument in each round.
 var loops = []string{"repeat", "while", "until", "recurse"}
@@ -46,14 +48,22 @@ var guards = func() *gojq.Query {
 }()
 
 // guard rewrites a program in place, and returns it with the functions of guard.jq before it.
-func guard(query *gojq.Query) *gojq.Query {
+func guard(query *gojq.Query, objects *readings) *gojq.Query {
+	// This comes first, since it reads the paths as they were written.
+	walk(query, func(n node, _ []node) {
+		if t, ok := n.(*gojq.Term); ok && t.Object != nil {
+			if watched := objects.watch(t.Object); watched != nil {
+				t.Type, t.Object, t.Query = gojq.TermTypeQuery, nil, watched
+			}
+		}
+	})
 	walk(query, func(n node, above []node) {
 		switch n := n.(type) {
 		case *gojq.Query:
 			if name := operators[n.Op]; name != "" {
 				replace(n, func(q *gojq.Query) *gojq.Query { return call(name, q.Left, q.Right) })
-			} else if slices.Contains(comparisons, n.Op) && !isLiteral(n.Left) && !isLiteral(n.Right) {
-				n.Left = pipe(n.Left, meter("_fits"))
+			} else if slices.Contains(comparisons, n.Op) && mayBeNumber(n.Left) && mayBeNumber(n.Right) {
+				n.Left, n.Right = call("_guard_compare", n.Left, n.Right), &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeNumber, Number: "0"}}
 			}
 		case *gojq.Object:
 			// gojq would share a constant among all runs, and del writes to each object and list that it passes.
@@ -68,10 +78,22 @@ func guard(query *gojq.Query) *gojq.Query {
 		case *gojq.Term:
 			if guarded := guardCall(n.Func, above); guarded != nil {
 				n.Type, n.Func, n.Query = gojq.TermTypeQuery, nil, guarded
+			} else if n.Type == gojq.TermTypeNumber && strings.ContainsAny(n.Number, ".eE") {
+				n.Type, n.Query = gojq.TermTypeQuery, decimalLiteral(n.Number)
 			}
 		}
 	})
 	return &gojq.Query{FuncDefs: guards.FuncDefs, Term: &gojq.Term{Type: gojq.TermTypeQuery, Query: query}}
+}
+
+func mayBeNumber(q *gojq.Query) bool { return !isLiteral(q) || q.Term.Type == gojq.TermTypeNumber }
+
+// decimalLiteral keeps the digits that gojq would lose in a float.
+func decimalLiteral(written string) *gojq.Query {
+	if shifted, err := notation.Shift(written, 0); err == nil {
+		written = shifted
+	}
+	return pipe(&gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeString, Str: &gojq.String{Str: written}}}, call("_decimal"))
 }
 
 func meter(name string) *gojq.Query { return call(name, call(runVariable)) }
@@ -85,8 +107,6 @@ func guardCall(f *gojq.Func, above []node) *gojq.Query {
 		return pipe(meter("_round"), call(f.Name, f.Args...))
 	case defined(f, above) || defined(f, []node{guards}) || slices.Contains(free, f.Name):
 		return nil
-	case f.Name == "range":
-		return pipe(call(f.Name, f.Args...), meter("_round"))
 	case slices.Contains(loops, f.Name):
 		if len(f.Args) > 0 {
 			f.Args[0] = pipe(f.Args[0], meter("_round"))

@@ -33,8 +33,12 @@ func (p *Program) checkCalls(query *gojq.Query) (err error) {
 		if !ok || err != nil {
 			return
 		}
-		if reason := refused[signature(f.Name, len(f.Args))]; reason != "" && !defined(f, above) {
+		if strings.HasPrefix(f.Name, "_") && !defined(f, above) || f.Name == runVariable {
+			err = &Error{Line: lineOf(p.source, f, above), Cause: f.Name + " is not available: it is no part of jq's manual"}
+		} else if reason := refused[signature(f.Name, len(f.Args))]; reason != "" && !defined(f, above) {
 			err = &Error{Line: lineOf(p.source, f, above), Cause: f.Name + " is not available: " + reason}
+		} else if fault := checkPattern(f); fault != nil && !defined(f, above) {
+			err = &Error{Line: lineOf(p.source, f, above), Cause: fault.Error()}
 		}
 	})
 	return err

@@ -24,15 +24,18 @@ type Value = any
 type Options struct {
 	// Notation is for number, date and time.
 	Notation notation.Notation
+	// Cells says that the input's texts are cells of a file, which may be written for people.
+	Cells bool
 	// Variables names what Run is given, such as $headers.
 	Variables []string
 }
 
 // Program is a compiled program. It is safe for concurrent use.
 type Program struct {
-	source  string
-	options Options
-	code    *gojq.Code
+	source   string
+	options  Options
+	code     *gojq.Code
+	patterns patterns
 	// traced is the same program, made slower by noting where an error arises. It is run only after one.
 	traced func() (*tracer, error)
 }
@@ -76,8 +79,9 @@ func Compile(source string, o Options) (*Program, error) {
 
 func (p *Program) compile(query *gojq.Query, more ...gojq.CompilerOption) (*gojq.Code, error) {
 	variables := gojq.WithVariables(append([]string{runVariable}, p.options.Variables...))
-	options := slices.Concat(more, functions(p.options.Notation), meters)
-	return gojq.Compile(guard(query), append(options, variables)...)
+	objects := &readings{}
+	options := slices.Concat(more, functions(p.options), meters, arithmetic, p.patterns.functions(), objects.functions())
+	return gojq.Compile(guard(query, objects), append(options, variables)...)
 }
 
 // syntax returns a tree of the caller's own, since compiling changes one.
@@ -98,18 +102,25 @@ type Input struct {
 
 // Run returns what the program yields. The error is an *Error, or the context's.
 func (p *Program) Run(ctx context.Context, in Input) ([]Value, error) {
-	values, err := newRun(ctx, in.Bytes).collect(p.code, in)
+	values, _, err := p.RunNoting(ctx, in)
+	return values, err
+}
+
+// RunNoting is Run, and also says which members of the results are null only because the input lacks them.
+func (p *Program) RunNoting(ctx context.Context, in Input) ([]Value, Absences, error) {
+	r := newRun(ctx, in.Bytes)
+	values, err := r.collect(p.code, in)
 	if err == nil {
-		return values, nil
+		return values, r.absent, nil
 	}
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return nil, nil, ctx.Err()
 	}
 	fault := &Error{Cause: describe(err)}
 	if _, overLimit := errors.AsType[*limitError](err); !overLimit {
 		p.placeRunError(ctx, in, fault)
 	}
-	return nil, fault
+	return nil, nil, fault
 }
 
 func (r *run) collect(code *gojq.Code, in Input) (values []Value, _ error) {
@@ -127,13 +138,6 @@ func (r *run) collect(code *gojq.Code, in Input) (values []Value, _ error) {
 			return nil, err
 		case len(values) == MaxResults:
 			return nil, overLimit("%d results", MaxResults)
-		}
-		if r.rounded {
-			r.spend(r.size(v))
-			if r.err != nil {
-				return nil, r.err
-			}
-			v = markFloats(v)
 		}
 		values = append(values, v)
 	}

@@ -48,7 +48,7 @@ func TestTheAddedFunctions(t *testing.T) {
 		require.Equal(t, want, run(t, program, "123456789012345678901.99"), program)
 	}
 	for program, want := range map[string]string{
-		`1772668800000 | time`: `time("ms")`, `1 | time("days")`: "the unit", `1 | scale(0.5)`: "no whole number",
+		`1772668800000 | time`: `time("ms")`, `1 | time("weeks")`: "the unit", `1 | scale(0.5)`: "no whole number",
 		`1 | scale(1e9)`: "1000 places", `true | number`: "no number", `"call me" | phone("DE")`: "no whole phone number",
 		`"030 1234567" | phone("Germany")`: "no code", `301234567 | phone("DE")`: "leading 0", `"1,234" | number`: "decimal",
 	} {
@@ -69,11 +69,11 @@ func TestAProgramSeesOnlyItsInput(t *testing.T) {
 
 // The limits rewrite a program, which must change none of its results.
 func TestAProgramMeansWhatItDoesInJQ(t *testing.T) {
-	const input = `{"a":[3,1,2],"b":{"c":"x, y","d":null},"e":[{"k":"p","v":1.50},{"k":"q","v":2},{"k":"p","v":4}]}`
+	const input = `{"a":[3,1,2],"b":{"c":"x, y","d":null},"e":[{"k":"p","v":1.25},{"k":"q","v":2},{"k":"p","v":4}]}`
 	for _, program := range []string{
 		`(1, 2) + (10, 20), (1, 2) - (10, 20), (1, 2) * (10, 20), (10, 20) / (1, 2), 7 % 4, -(.a[0]), 1 - 2 - 3, 2 * 3 + 4`,
 		`.a - [1], .b.c / ", ", "ab" * 2, . * {b: {z: 1}}, .a == .a, .a < .b, (.b.d // 5)`,
-		`.a[0] = (1, 2), .a[] += 1, .a[1:] = [9], .a[] -= .a[0], .e[].v *= 2, .a[0] /= 3, .a[0] %= 2, .b.d //= 1`,
+		`.a[0] = (1, 2), .a[] += 1, .a[1:] = [9], .a[] -= .a[0], .e[].v *= 3, .a[0] /= 2, .a[0] %= 2, .b.d //= 1`,
 		`.b.c |= ascii_upcase, (.a[] |= select(. > 1)), ((.e[] | select(.k == "p") | .v) = 0), .z[3] = 1`,
 		`del(.a[0], .b), pick(.b.c), setpath(["b", "z"]; 1, 2), delpaths([["a"]]), [paths], path(.a[0] | first(.)), to_entries`,
 		`.e | group_by(.k), sort_by(-.v), unique_by(.k), min_by(.v), INDEX(.k), (map(.v) | add), add(.[].v), any(.v > 3)`,
@@ -113,13 +113,14 @@ func TestAProgramThatLoopsOrExplodesIsRefused(t *testing.T) {
 			`"x" * 1e9`, `1e9 * "x"`, `try ("x" * 1e9) catch 1`, `{a: "x"} | .a *= 1e9`, `"x" | until(false; . + .)`,
 			`"x" | until(false; "\(.)\(.)")`, `[1] | until(false; . += .)`, `"x" | until(false; [., .] | add)`,
 			`"\"" | until(false; tojson)`, `"x" | until(false; @base64)`, `2 | until(false; . * .)`,
+			`"x " * 1e6 | gsub(" "; "")`, `pow(7; 1e9)`, `1e999999 + 1`,
 			`.[1e8] = 1`, `setpath([1e8]; 1)`, `.a[1e8] |= 1`, `pick(.[1e8])`, `.[range(1000)][1e6] = 1`,
 			tree + `tojson`, tree + `flatten`, tree + `. == .`, tree + `unique`, tree + `del(.[0][0])`, tree + `"\(.)"`,
 			tree + `.[0][0] |= empty`, tree + `map_values(empty)`,
 			long + `[range(1000)] | join($s)`, long + `$s | explode`, long + `$s / ""`, long + `[repeat($s | ascii_upcase)]`,
 			long + `[repeat($s | upper)]`, long + `"y" * 1000 | gsub("y"; $s)`, `[[range(1e4)], (range(1e4) | [])] | transpose`,
 		},
-		"comparisons": {`[range(1e4)] | . - .`, `[range(1e4)] | contains(.)`, `"x " * 1e6 | gsub(" "; "")`},
+		"comparisons": {`[range(1e4)] | . - .`, `[range(1e4)] | contains(.)`},
 		"nesting":     {`reduce range(2e4) as $i (1; [.]) | tojson`},
 	} {
 		for _, program := range programs {

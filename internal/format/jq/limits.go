@@ -52,8 +52,7 @@ type run struct {
 	// deadline is set by the first look at the clock, which most runs end before.
 	deadline  time.Time
 	leastHeap uint64
-	// rounded is set once a float has been made of a number that has too many digits for one.
-	rounded bool
+	absent    Absences
 	// err ends the run, and no try can catch it.
 	err   error
 	trace trace

@@ -1,7 +1,6 @@
 package jq
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/itchyny/gojq"
@@ -19,11 +18,8 @@ var meters = []gojq.CompilerOption{
 	newMeter("_product", 2, product),
 	newMeter("_pairs", 2, pairs),
 	newMeter("_pieces", 1, pieces),
-	newMeter("_matches", 2, matches),
 	newMeter("_reaches", 1, reaches),
 	gojq.WithFunction("_own", 0, 0, func(v Value, _ []Value) Value { return v }),
-	newMeter("_calculated", 2, calculated),
-	gojq.WithFunction("_unrounded", 1, 1, unrounded),
 }
 
 func newMeter(name string, args int, count func(r *run, v Value, args []Value)) gojq.CompilerOption {
@@ -67,28 +63,6 @@ func pieces(r *run, v Value, args []Value) {
 	if separator, ok := args[0].(string); ok {
 		r.spend(float64(strings.Count(s, separator)) * memberBytes)
 	}
-}
-
-// matches counts those of a pattern in a long string. For each, gojq goes over the string from its beginning.
-func matches(r *run, v Value, args []Value) {
-	const short, bytesInAComparison = 4 << 10, 20
-	s, _ := v.(string)
-	pattern, _ := args[0].(string)
-	flags, _ := args[1].(string)
-	if len(s) <= short || !strings.Contains(flags, "g") {
-		return
-	}
-	if strings.Contains(flags, "i") {
-		pattern = "(?i)" + pattern
-	}
-	re, err := regexp.Compile(pattern)
-	if err != nil {
-		return // jq reports it.
-	}
-	each := len(s) / bytesInAComparison
-	found := float64(len(re.FindAllStringIndex(s, maxPairs/each+1)))
-	r.compare(found * float64(each))
-	r.fits(found * matchBytes)
 }
 
 // reaches counts what setting some paths copies, and the nulls that fill a list up to an index beyond its end.

@@ -45,23 +45,51 @@ func (n *Node) Get(path string) *Node {
 		if n == nil || n.Null() {
 			break
 		}
-		n = n.member(key)
+		n = n.Member(key)
 	}
 	return n
 }
 
-func (n *Node) member(key string) *Node {
-	if n.members == nil {
-		n.members = map[string]*Node{}
-		var object map[string]jsontext.Value
-		_ = json.Unmarshal(n.Value, &object) // Anything but an object has no members.
-		for name, v := range object {
-			n.members[name] = New(v)
+func (n *Node) read() {
+	if n.members != nil {
+		return
+	}
+	n.members = map[string]*Node{}
+	var object map[string]jsontext.Value
+	_ = json.Unmarshal(n.Value, &object) // Anything but an object has no members.
+	for name, v := range object {
+		n.members[name] = New(v)
+	}
+	for i, entry := range n.Entries() {
+		n.members[strconv.Itoa(i)] = entry
+	}
+}
+
+// Keys returns an object's, sorted. n may be nil.
+func (n *Node) Keys() []string {
+	if n == nil || n.Kind() != '{' {
+		return nil
+	}
+	n.read()
+	return slices.Sorted(maps.Keys(n.members))
+}
+
+// Lacks returns the first key of a path that an object on the way does not have, and that object.
+func (n *Node) Lacks(path string) (key string, in *Node) {
+	for _, key := range Split(path) {
+		if n == nil || n.Kind() != '{' {
+			break
 		}
-		for i, entry := range n.Entries() {
-			n.members[strconv.Itoa(i)] = entry
+		if in, n = n, n.Member(key); n == nil {
+			return key, in
 		}
 	}
+	return "", nil
+}
+
+// Member is Get for one key.
+func (n *Node) Member(key string) *Node {
+	n.read()
 	if exact := n.members[key]; exact != nil {
 		return exact
 	}

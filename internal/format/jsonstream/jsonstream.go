@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 )
 
 // The faults that a Record can carry. Faults inside a record are for its parser to find.
@@ -27,6 +28,9 @@ type Record struct {
 
 // Reader reads records in memory bounded by the size limit.
 type Reader struct {
+	// SkipNulls passes over a null between records.
+	SkipNulls bool
+
 	in           *bufio.Reader
 	limit        int
 	line, column int
@@ -76,6 +80,8 @@ func (r *Reader) Next() (Record, error) {
 			r.discard(window[:1])
 		case isBlank(c) || c == ',':
 			r.discard(window[:1])
+		case c == 'n' && r.SkipNulls && nullLine.Match(r.peek(len("null\n"))):
+			r.discard([]byte("null"))
 		default:
 			record := Record{Line: r.line, Err: ErrNotObject}
 			r.skipStray()
@@ -164,3 +170,5 @@ func (r *Reader) skipStray() {
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
+
+var nullLine = regexp.MustCompile(`^null(\s|[,\]]|$)`)

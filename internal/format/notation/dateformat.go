@@ -15,10 +15,23 @@ type Unit string
 // places gives each unit's decimal places of a second.
 var places = map[Unit]int{"s": 0, "ms": 3, "us": 6, "ns": 9}
 
-// Known reports whether the unit is s, ms, us or ns.
+// The units that count days, which name a day and a clock but no zone.
+const (
+	Days      Unit = "days"
+	Excel1900 Unit = "excel_1900"
+	Excel1904 Unit = "excel_1904"
+)
+
+// firstDays gives each of those its day 0. For Excel's count from 1900, that holds from March 1900 on.
+var firstDays = map[Unit]time.Time{
+	Days: time.Unix(0, 0).UTC(), Excel1900: time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC), Excel1904: time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC),
+}
+
+// Known reports whether it is a unit.
 func (u Unit) Known() bool {
 	_, ok := places[u]
-	return ok
+	_, countsDays := firstDays[u]
+	return ok || countsDays
 }
 
 // DateFormat is a sender's spelling of dates. The zero DateFormat takes those that cannot mean two days.
@@ -37,7 +50,7 @@ var (
 	dayParts    = []*regexp.Regexp{regexp.MustCompile(`YYYY|YY`), regexp.MustCompile(`M{2,4}`), regexp.MustCompile(`DD`)}
 
 	errDateFormat = errors.New("date_format needs YYYY or YY, MM and DD, and may end in hh:mm:ss, " +
-		"as in DD.MM.YYYY; or it is one of epoch_s, epoch_ms, epoch_us and epoch_ns")
+		"as in DD.MM.YYYY; or it is one of epoch_s, epoch_ms, epoch_us, epoch_ns, epoch_days, excel_1900 and excel_1904")
 )
 
 // ParseDateFormat reads a format such as DD.MM.YYYY, DD.MM.YY hh:mm:ss or epoch_ms.
@@ -45,7 +58,7 @@ func ParseDateFormat(s string) (DateFormat, error) {
 	if s == "" {
 		return DateFormat{}, nil
 	}
-	if unit, ok := strings.CutPrefix(s, "epoch_"); ok && Unit(unit).Known() {
+	if unit, ok := strings.CutPrefix(s, "epoch_"); ok != strings.HasPrefix(unit, "excel_") && Unit(unit).Known() {
 		return DateFormat{Unit: Unit(unit)}, nil
 	}
 	day, clock := s, ""

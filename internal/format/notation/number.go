@@ -16,7 +16,7 @@ import (
 type Notation struct {
 	// Decimal is ".", "," or, if it is not known, "".
 	Decimal string
-	// Regional says that the text was written for people, so that 7.000 may mean seven thousand.
+	// Regional says that the text is a sender's, so that 7.000 may mean seven thousand.
 	Regional bool
 	Dates    DateFormat
 	// Zone is for times that carry none. Nil is UTC.
@@ -37,6 +37,9 @@ var (
 	errNoNumber = errors.New("which is no number, or not written with the mapping's decimal mark")
 )
 
+// ErrTwoWays refuses a number whose separator may be for decimals or for thousands.
+var ErrTwoWays = errors.New(`which could be read in two ways; set the mapping's decimal to "." or ","`)
+
 // Number returns s as a JSON number, with every digit.
 func (n Notation) Number(s string) (string, error) {
 	s, sign := unsigned(s)
@@ -56,7 +59,7 @@ func (n Notation) Number(s string) (string, error) {
 	case n.Decimal == "," || n.Decimal == "" && point == nil:
 		parts = comma
 	case n.Decimal == "" && comma != nil && point[2] != comma[2] && (n.Regional || strings.Contains(s, ",")):
-		return "", errors.New(`which could be read in two ways; set the mapping's decimal to "." or ","`)
+		return "", ErrTwoWays
 	}
 	if parts == nil || parts[1]+parts[2] == "" {
 		return "", errNoNumber

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -58,6 +59,8 @@ var (
 	dayAndMore = regexp.MustCompile(
 		`^(?:[A-Z][a-z]{2}, )?(?:(.+?)(?:[Tt]|,? +)(\d\d?:\d\d.*)|([\d-]{8,10})T(\d{4}.*)|(\d{4}-\d\d-\d\d)(Z|[-+]\d\d:\d\d))$`)
 
+	errDayNumber = errors.New("which looks like a day number, or a small count of seconds; set the mapping's date_format to " +
+		`excel_1900, excel_1904, epoch_days or epoch_s, or name the unit as in time("days")`)
 	errNoDate = errors.New("which is no date, or could be two; set the mapping's date_format, such as DD/MM/YYYY")
 )
 
@@ -105,6 +108,9 @@ func (n Notation) Moment(s string) (Moment, error) {
 	if longCount.MatchString(s) {
 		return n.epoch(s, "")
 	}
+	if anyCount.MatchString(s) && len(strings.Split(s, ".")[0]) < 6 {
+		return Moment{}, errDayNumber
+	}
 	return Moment{}, errNoDate
 }
 
@@ -117,6 +123,10 @@ func (n Notation) Count(number string) (Moment, error) {
 	// 20241231 and 20241231235900 are spellings that systems without a type for dates keep in numbers.
 	if len(number) == 8 || len(number) == 14 || n.Dates.day != "" && number != "0" {
 		return n.Moment(number)
+	}
+	// As seconds, that would be within the first weeks of 1970.
+	if whole, _, _ := strings.Cut(strings.TrimPrefix(number, "-"), "."); n.Dates.Unit == "" && len(whole) < 8 && number != "0" {
+		return Moment{}, errDayNumber
 	}
 	return n.epoch(number, n.Dates.Unit)
 }
@@ -157,6 +167,9 @@ func place(wall time.Time, zone *time.Location) (Moment, error) {
 
 // epoch reads a decimal count. Without a unit it takes seconds, and refuses a count too large to be meant so.
 func (n Notation) epoch(count string, unit Unit) (Moment, error) {
+	if first, ok := firstDays[unit]; ok {
+		return n.days(count, unit, first)
+	}
 	const mostSeconds = 11
 	seconds, err := Shift(count, -places[unit])
 	if err != nil {
@@ -174,6 +187,25 @@ func (n Notation) epoch(count string, unit Unit) (Moment, error) {
 		ns = -ns
 	}
 	return within(time.Unix(s, ns).In(n.zone()))
+}
+
+func (n Notation) days(count string, unit Unit, first time.Time) (Moment, error) {
+	const most, marchOf1900 = 3e6, 61
+	days, err := strconv.ParseFloat(count, 64)
+	switch {
+	case err != nil || math.Abs(days) > most:
+		return Moment{}, errors.New("which is too large for a count of days")
+	case unit != Days && days == 0:
+		return Moment{}, nil // What a formula makes of an empty date.
+	case unit == Excel1900 && days < marchOf1900:
+		return Moment{}, errors.New("which is before March 1900, where spreadsheets disagree about the day")
+	}
+	whole := math.Floor(days)
+	day := first.AddDate(0, 0, int(whole))
+	if _, err := within(day); err != nil || days == whole {
+		return n.startOf(day), err
+	}
+	return place(day.Add(time.Duration((days-whole)*float64(24*time.Hour)).Round(time.Millisecond)), n.zone())
 }
 
 func within(at time.Time) (Moment, error) {

@@ -2,6 +2,7 @@ package xlsxfile
 
 import (
 	"archive/zip"
+	"bufio"
 	"bytes"
 	"encoding/xml"
 	"errors"
@@ -12,19 +13,20 @@ import (
 	"strings"
 
 	"github.com/crosswalk/crosswalk/internal/format/spool"
+	"github.com/crosswalk/crosswalk/internal/format/unpack"
 	"github.com/crosswalk/crosswalk/internal/format/xmlstream"
 )
 
-// The limits on a workbook. Real sheets pack to between a fifth and a fiftieth.
+// The limits on a workbook.
 const (
-	largestFile      = 1 << 30
-	largestDirectory = 1 << 20
 	// A part that is read whole may unpack to smallPart. One that is streamed may be larger by highestRatio.
-	smallPart    = 16 << 20
-	highestRatio = 200
+	smallPart    = unpack.Small
+	highestRatio = unpack.HighestRatio
 	largestPart  = 4 << 30
 	longestToken = 1 << 20
 )
+
+var errLacksPart = errors.New("the file is no xlsx workbook: it lacks the part")
 
 // archive is the zip file that holds a workbook's parts.
 type archive struct {
@@ -33,53 +35,24 @@ type archive struct {
 }
 
 func (a *archive) load(r io.Reader) error {
-	if _, err := io.Copy(&a.file, io.LimitReader(r, largestFile+1)); err != nil {
-		return err
-	}
-	start := make([]byte, 4)
-	_, _ = a.file.ReadAt(start, 0) // A shorter file matches neither beginning.
+	in := bufio.NewReader(r)
+	start, err := in.Peek(4)
 	switch {
-	case a.file.Size() == 0:
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case len(start) == 0:
 		return errors.New("the file is empty")
-	case a.file.Size() > largestFile:
-		return fmt.Errorf("the workbook is over the limit of %d bytes", largestFile)
 	case bytes.Equal(start, []byte{0xD0, 0xCF, 0x11, 0xE0}):
 		return errors.New("the file is in the old xls format, or has a password; save it as xlsx without one")
 	case !bytes.HasPrefix(start, []byte("PK")):
 		return errors.New("the file is no xlsx workbook; check the mapping's format")
 	}
-	directory := &rationed{ReaderAt: &a.file, left: largestDirectory}
-	var err error
-	a.zip, err = zip.NewReader(directory, a.file.Size())
-	if directory.left < 0 {
-		return fmt.Errorf("the workbook's list of parts is over the limit of %d bytes", largestDirectory)
-	}
-	if err != nil {
-		return fmt.Errorf("the workbook is cut short or damaged: %w", err)
-	}
-	directory.lifted = true
-	return nil
-}
-
-// rationed bounds what package zip reads, and so keeps, of an archive's directory.
-type rationed struct {
-	io.ReaderAt
-	left   int
-	lifted bool
-}
-
-func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
-	if !r.lifted {
-		r.left -= len(p)
-	}
-	if r.left < 0 {
-		return 0, io.ErrShortBuffer
-	}
-	return r.ReaderAt.ReadAt(p, offset)
+	a.zip, err = unpack.OpenZip(&a.file, in)
+	return err
 }
 
 // stream opens a part that may be large.
-func (a *archive) stream(name string) (*xmlstream.Decoder, error) {
+func (a *archive) stream(name string) (io.Reader, error) {
 	return a.open(name, func(packed uint64) uint64 {
 		return min(max(smallPart, highestRatio*min(packed, uint64(a.file.Size()))), largestPart) //nolint:gosec // A size.
 	})
@@ -87,23 +60,23 @@ func (a *archive) stream(name string) (*xmlstream.Decoder, error) {
 
 // decode reads a small part into v.
 func (a *archive) decode(name string, v any) error {
-	d, err := a.open(name, func(uint64) uint64 { return smallPart })
+	r, err := a.open(name, func(uint64) uint64 { return smallPart })
 	if err != nil {
 		return err
 	}
-	if err := xml.NewTokenDecoder(d).Decode(v); err != nil {
+	if err := xml.NewTokenDecoder(xmlstream.NewDecoder(r, longestToken)).Decode(v); err != nil {
 		return fmt.Errorf("the workbook's part %s: %w", name, err)
 	}
 	return nil
 }
 
 // open trusts a part's stated size, since package zip refuses to unpack more.
-func (a *archive) open(name string, limit func(packed uint64) uint64) (*xmlstream.Decoder, error) {
+func (a *archive) open(name string, limit func(packed uint64) uint64) (io.Reader, error) {
 	i := slices.IndexFunc(a.zip.File, func(f *zip.File) bool {
 		return strings.EqualFold(strings.TrimPrefix(strings.ReplaceAll(f.Name, `\`, "/"), "/"), name)
 	})
 	if i < 0 {
-		return nil, fmt.Errorf("the file is no xlsx workbook: it lacks the part %s", name)
+		return nil, fmt.Errorf("%w %s", errLacksPart, name)
 	}
 	part := a.zip.File[i]
 	if most := limit(part.CompressedSize64); part.UncompressedSize64 > most {
@@ -114,7 +87,7 @@ func (a *archive) open(name string, limit func(packed uint64) uint64) (*xmlstrea
 	if err != nil {
 		return nil, fmt.Errorf("the workbook's part %s: %w", name, err)
 	}
-	return xmlstream.NewDecoder(r, longestToken), nil
+	return r, nil
 }
 
 // link leads from one part to another.

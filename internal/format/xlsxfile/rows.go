@@ -1,6 +1,7 @@
 package xlsxfile
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -29,56 +30,87 @@ func (s *Sheet) Rows(yield func(grid.Row) bool) {
 	}
 }
 
-func (s *Sheet) nextRow() (grid.Row, error) {
+// piece is the beginning of a row element, or what has been met in its place. Some programs write several for one row.
+type piece struct {
+	line int
+	err  error
+}
+
+func (s *Sheet) nextPiece() *piece {
 	for {
 		token, err := s.decoder.Token()
 		if err != nil {
-			return grid.Row{}, err
+			return &piece{err: err}
 		}
 		if start, ok := token.(xml.StartElement); ok && start.Name.Local == "row" {
 			line, _ := strconv.Atoi(attribute(start, "r")) // A row need not have its number.
-			s.line = max(line, s.line+1)
-			return s.readRow()
+			if line = cmp.Or(max(line, 0), s.line+1); line < s.line {
+				return &piece{err: fmt.Errorf("the sheet has row %d after row %d; open the file in a spreadsheet and save it", line, s.line)}
+			}
+			return &piece{line: line}
 		}
 	}
 }
 
-func (s *Sheet) readRow() (grid.Row, error) {
-	row := grid.Row{Line: s.line}
-	for column, size := -1, 0; ; {
+func (s *Sheet) nextRow() (grid.Row, error) {
+	if s.ahead == nil {
+		s.ahead = s.nextPiece()
+	}
+	if s.ahead.err != nil {
+		return grid.Row{}, s.ahead.err
+	}
+	s.line = s.ahead.line
+	r := rowReader{Row: grid.Row{Line: s.line}, column: -1}
+	for ; s.ahead.line == s.line; s.ahead = s.nextPiece() {
+		if err := s.readPiece(&r); err != nil {
+			return r.Row, err
+		}
+	}
+	err := s.fillMerges(&r.Row)
+	return r.Row, err
+}
+
+// rowReader is a row in the making, with its last cell's column and the bytes of all.
+type rowReader struct {
+	grid.Row
+	column, size int
+}
+
+func (s *Sheet) readPiece(r *rowReader) error {
+	for {
 		token, err := s.decoder.Token()
 		if err != nil {
-			return row, err
+			return err
 		}
 		if end, ok := token.(xml.EndElement); ok && end.Name.Local == "row" {
-			return row, nil
+			return nil
 		}
 		start, ok := token.(xml.StartElement)
-		if !ok || start.Name.Local != "c" || row.Err != nil {
+		if !ok || start.Name.Local != "c" || r.Err != nil {
 			continue
 		}
-		previous := column
-		column = columnOf(attribute(start, "r"), previous+1)
-		if column <= previous || column >= grid.MaxColumns {
-			return row, fmt.Errorf("a row's cells are out of order, or more than the limit of %d", grid.MaxColumns)
+		r.column = columnOf(attribute(start, "r"), r.column+1)
+		if r.column < 0 || r.column >= grid.MaxColumns {
+			return fmt.Errorf("a row's cells are more than the limit of %d", grid.MaxColumns)
 		}
 		cell, err := s.readCell(start)
 		if err != nil {
-			return row, err
+			return err
 		}
 		if cell.Text == "" {
 			continue
 		}
-		gap := column - len(row.Cells)
-		if err := s.count(len(cell.Text) + gap); err != nil {
-			return row, err
+		if err := s.count(len(cell.Text) + max(r.column-len(r.Cells), 0)); err != nil {
+			return err
 		}
-		size += len(cell.Text)
-		if size > s.longestRow {
-			row.Err = grid.TooLarge(s.longestRow)
-			continue
+		switch r.size += len(cell.Text); {
+		case r.size > s.longestRow:
+			r.Err = grid.TooLarge(s.longestRow)
+		case r.At(r.column).Text != "":
+			r.Err = fmt.Errorf("the row has two values for column %d; open the file in a spreadsheet and save it", r.column+1)
+		default:
+			r.Set(r.column, cell)
 		}
-		row.Cells = append(append(row.Cells, make([]grid.Cell, gap)...), cell)
 	}
 }
 

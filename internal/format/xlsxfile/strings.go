@@ -25,11 +25,15 @@ func (s *Sheet) loadStrings(part string) error {
 	if part == "" {
 		return nil
 	}
-	d, err := s.stream(part)
+	r, err := s.stream(part)
+	// That matters only if a cell refers to it.
+	if errors.Is(err, errLacksPart) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	if err := s.strings.load(d, s.longestRow); err != nil {
+	if err := s.strings.load(xmlstream.NewDecoder(r, longestToken), s.longestRow); err != nil {
 		return fmt.Errorf("the workbook's part %s: %w", part, err)
 	}
 	return nil

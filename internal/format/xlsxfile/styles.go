@@ -14,7 +14,15 @@ const (
 	dayAndTime
 	timeOfDay
 	duration
+	// dayOrTime is a built-in format that shows a day in some East Asian countries, and a time in others.
+	dayOrTime
 )
+
+// style is what a cell's format says of its number.
+type style struct {
+	kind numberKind
+	mask mask
+}
 
 func (s *Sheet) loadStyles(part string) error {
 	if part == "" {
@@ -33,30 +41,40 @@ func (s *Sheet) loadStyles(part string) error {
 	if err := s.decode(part, &styles); err != nil {
 		return err
 	}
-	own := map[int]numberKind{}
+	own := map[int]style{}
 	for _, f := range styles.Formats {
-		own[f.ID] = kindOfCode(f.Code)
-	}
-	for _, style := range styles.Cells {
-		kind, ok := own[style.Format]
-		if !ok {
-			kind = builtInKind(style.Format)
+		format := style{kind: kindOfCode(f.Code)}
+		if format.kind == plainNumber && len(f.Code) <= longestFormat {
+			format.mask = maskOf(f.Code)
 		}
-		s.styles = append(s.styles, kind)
+		own[f.ID] = format
+	}
+	for _, cell := range styles.Cells {
+		format, ok := own[cell.Format]
+		if !ok {
+			format.kind = builtInKind(cell.Format)
+		}
+		s.styles = append(s.styles, format)
 	}
 	return nil
 }
 
-// builtInKind knows the formats that a workbook need not spell out. Those from 27 to 36 and 50 to 58 are East Asian.
+// longestFormat is what a spreadsheet allows.
+const longestFormat = 255
+
+// builtInKind knows the formats that a workbook need not spell out: ECMA-376, part 1, 18.8.30. Those from 27 to 36 and 50
+// to 58 are East Asian, and those from 71 to 81 Thai.
 func builtInKind(id int) numberKind {
-	switch {
-	case id == 22:
+	switch id {
+	case 22, 77:
 		return dayAndTime
-	case id == 46:
+	case 46, 79:
 		return duration
-	case id >= 18 && id <= 21, id == 32, id == 33, id == 45, id == 47:
+	case 18, 19, 20, 21, 32, 33, 45, 47, 75, 76, 78, 80:
 		return timeOfDay
-	case id >= 14 && id <= 17, id >= 27 && id <= 36, id >= 50 && id <= 58:
+	case 34, 35, 52, 53, 55, 56:
+		return dayOrTime
+	case 14, 15, 16, 17, 27, 28, 29, 30, 31, 36, 50, 51, 54, 57, 58, 71, 72, 73, 74, 81:
 		return calendarDay
 	}
 	return plainNumber
@@ -64,12 +82,13 @@ func builtInKind(id int) numberKind {
 
 var (
 	// decoration matches a format's quoted and escaped text, padding, colours, conditions and currencies.
-	decoration = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm`)
-	elapsed    = regexp.MustCompile(`\[(h+|m+|s+)\]`)
+	decoration  = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm`)
+	thaiLetters = strings.NewReplacer("ว", "d", "ด", "m", "ป", "y", "ช", "h", "น", "m", "ท", "s")
+	elapsed     = regexp.MustCompile(`\[(h+|m+|s+)\]`)
 )
 
 func kindOfCode(code string) numberKind {
-	code = strings.ToLower(code)
+	code = thaiLetters.Replace(strings.ToLower(code))
 	bare := decoration.ReplaceAllString(code, "")
 	hasTime := strings.ContainsAny(bare, "hs")
 	switch {

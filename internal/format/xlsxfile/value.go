@@ -45,27 +45,65 @@ func (s *Sheet) value(c stored) (grid.Cell, error) {
 	case "e":
 		return fault("has the error %s; mend the cell or clear it", text.Clip(value, 40)), nil
 	case "d":
-		return grid.Cell{Text: value}, nil
+		return isoDate(value, s.style(c.style).kind), nil
 	}
-	return s.numeric(value, c.style), nil
+	return s.numeric(value, s.style(c.style)), nil
 }
 
-func (s *Sheet) numeric(value string, style int) grid.Cell {
+func (s *Sheet) style(number int) style {
+	if number < 0 || number >= len(s.styles) {
+		return style{}
+	}
+	return s.styles[number]
+}
+
+// isoDate gives a Strict workbook's date the spelling that the same cell has in any other.
+func isoDate(value string, kind numberKind) grid.Cell {
+	for _, layout := range []string{"2006-01-02T15:04:05", "15:04:05", "T15:04:05"} {
+		at, err := time.Parse(layout, strings.TrimSuffix(value, "Z"))
+		switch at = at.Round(time.Millisecond); {
+		case err != nil:
+		case at.Year() < 1900 && (at.Year() == 0 || kind == timeOfDay):
+			return grid.Cell{Text: at.Format("15:04:05.999")}
+		case kind == calendarDay && at.Equal(at.Truncate(24*time.Hour)):
+			return grid.Cell{Text: at.Format(time.DateOnly)}
+		default:
+			return grid.Cell{Text: at.Format("2006-01-02T15:04:05.999")}
+		}
+	}
+	// A duration is written like PT36H30M.
+	if d, err := time.ParseDuration(strings.ToLower(strings.TrimPrefix(value, "PT"))); err == nil && d >= 0 {
+		return elapsedTime(d.Round(time.Millisecond).Milliseconds())
+	}
+	return grid.Cell{Text: value}
+}
+
+func elapsedTime(ms int64) grid.Cell {
+	return grid.Cell{Text: fmt.Sprintf("%02d", ms/time.Hour.Milliseconds()) + time.UnixMilli(ms).UTC().Format(":04:05.999")}
+}
+
+func (s *Sheet) numeric(value string, style style) grid.Cell {
 	n, err := strconv.ParseFloat(value, 64)
 	if err != nil || math.IsInf(n, 0) || math.IsNaN(n) {
 		return fault("has %q where a number belongs", text.Clip(value, 40))
 	}
-	if style >= 0 && style < len(s.styles) && s.styles[style] != plainNumber {
-		return s.date(n, s.styles[style])
+	switch {
+	case style.kind != plainNumber:
+		return s.date(n, style.kind)
+	case style.mask != nil && n >= 0 && n < 1e15 && n == math.Trunc(n):
+		return grid.Cell{Text: style.mask.show(n)}
 	}
 	return grid.Cell{Kind: grid.Literal, Text: number(value, n)}
 }
 
 var integer = regexp.MustCompile(`^-?[1-9]\d*$`)
 
-// number writes 99.900000000000006 as the 99.9 that was typed. A spreadsheet keeps 15 digits of an integer. One that
+// number writes 59.96999999999999 as the 59.97 that is shown, since a spreadsheet keeps 15 digits. An integer that
 // may have lost more gets an exponent, which is the same amount but is refused as an identifier.
 func number(written string, n float64) string {
+	if len(written) > 15 {
+		n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'e', 14, 64), 64) // It has just been written.
+	}
 	switch {
 	case math.Abs(n) < 1e15:
 		return strconv.FormatFloat(n, 'f', -1, 64)
@@ -83,8 +121,8 @@ func (s *Sheet) date(days float64, kind numberKind) grid.Cell {
 	}
 	ms := int64(math.Round(days * day))
 	clock := time.UnixMilli(ms % day).UTC()
-	if kind == duration || kind == timeOfDay && ms < day {
-		return grid.Cell{Text: fmt.Sprintf("%02d", ms/(day/24)) + clock.Format(":04:05.999")}
+	if kind == duration || (kind == timeOfDay || kind == dayOrTime) && ms < day {
+		return elapsedTime(ms)
 	}
 	// The count from 1900 includes a 29 February that the year did not have.
 	whole, epoch := int(ms/day), time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
@@ -93,13 +131,14 @@ func (s *Sheet) date(days float64, kind numberKind) grid.Cell {
 		epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
 	case ms == 0:
 		return grid.Cell{} // What a formula makes of an empty date.
+	case s.book.Properties.Compatible != nil && !*s.book.Properties.Compatible:
 	case whole == 0 || whole == 60:
 		return fault("is formatted as a date, and %v is none", days)
 	case whole < 60:
 		whole++
 	}
 	date := epoch.AddDate(0, 0, whole).Format(time.DateOnly)
-	if kind == calendarDay && ms%day == 0 {
+	if (kind == calendarDay || kind == dayOrTime) && ms%day == 0 {
 		return grid.Cell{Text: date}
 	}
 	return grid.Cell{Text: date + clock.Format("T15:04:05.999")}

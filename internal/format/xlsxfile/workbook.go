@@ -18,7 +18,10 @@ type Sheet struct {
 	name    string
 	strings sharedStrings
 	// styles says for each style what a number in it stands for.
-	styles []numberKind
+	styles []style
+	// merges has those that begin below the last row, from the top.
+	merges     []merge
+	openMerges []openMerge
 
 	decoder    *xmlstream.Decoder
 	longestRow int
@@ -26,11 +29,15 @@ type Sheet struct {
 	line  int
 	given int64
 	ended bool
+	// ahead is the piece of a row that has been read after the last row's.
+	ahead *piece
 }
 
 type workbook struct {
 	Properties struct {
 		Date1904 bool `xml:"date1904,attr"`
+		// Compatible is false in a Strict workbook whose days are counted without 29 February 1900.
+		Compatible *bool `xml:"dateCompatibility,attr"`
 	} `xml:"workbookPr"`
 	Calculation struct {
 		// OnLoad is set by programs that write formulas and leave their results to the spreadsheet.
@@ -73,9 +80,18 @@ func (s *Sheet) openSheet(r io.Reader, name string) error {
 	if err != nil {
 		return err
 	}
-	if s.decoder, err = s.stream(part); err != nil {
+	ahead, err := s.stream(part)
+	if err != nil {
 		return err
 	}
+	if err := s.loadMerges(ahead); err != nil {
+		return err
+	}
+	rows, err := s.stream(part)
+	if err != nil {
+		return err
+	}
+	s.decoder = xmlstream.NewDecoder(rows, longestToken)
 	if err := s.loadStyles(parts.target("styles", "")); err != nil {
 		return err
 	}

@@ -31,7 +31,10 @@ type Decoder struct {
 	// open has, for each open element, the bytes of its tag and of those around it.
 	open []int
 	// Cut says that the last token is text which was too long, and has lost its end.
-	Cut bool
+	Cut   bool
+	Names *Names
+	// text has that of the element which is being read.
+	text []byte
 }
 
 // NewDecoder reads a document in the character set that it names, with tokens of at most limit bytes.
@@ -39,7 +42,7 @@ func NewDecoder(r io.Reader, limit int) *Decoder {
 	raw := bufio.NewReader(r)
 	start, _ := raw.Peek(2) // An error is met again by the next read.
 	marked := len(start) == 2 && start[0] >= 0xEF
-	d := &Decoder{in: &bounded{r: bufio.NewReader(text.Decode(raw)), limit: limit}}
+	d := &Decoder{in: &bounded{r: bufio.NewReader(plainDeclaration(text.Decode(raw))), limit: limit}, Names: &Names{}}
 	d.xml = xml.NewDecoder(d.in)
 	d.xml.CharsetReader = func(name string, _ io.Reader) (io.Reader, error) {
 		charset, err := text.Charset(name)
@@ -53,6 +56,22 @@ func NewDecoder(r io.Reader, limit int) *Decoder {
 	return d
 }
 
+var (
+	declaration = regexp.MustCompile(`^\s*<\?xml\s[^>]*>`)
+	laterMinor  = regexp.MustCompile(`(version=["']1\.)\d+`)
+	looseEquals = regexp.MustCompile(`[ \t]*=[ \t]*`)
+)
+
+// plainDeclaration rewrites what package xml misreads there: a version such as 1.1, and blanks around an equals sign.
+func plainDeclaration(r io.Reader) io.Reader {
+	in := bufio.NewReader(r)
+	start, _ := in.Peek(200) // An error is met again by the next read.
+	written := declaration.Find(start)
+	plain := laterMinor.ReplaceAll(looseEquals.ReplaceAll(written, []byte("=")), []byte("${1}0"))
+	_, _ = in.Discard(len(written)) // It has been read.
+	return io.MultiReader(bytes.NewReader(plain), in)
+}
+
 var entityDeclaration = regexp.MustCompile(`<!ENTITY\s+([^\s%]+)`)
 
 // Token implements xml.TokenReader.
@@ -63,6 +82,7 @@ func (d *Decoder) Token() (xml.Token, error) {
 	switch token := token.(type) {
 	case xml.StartElement:
 		d.open = append(d.open, d.openBytes()+d.in.read)
+		d.Names.declare(token)
 	case xml.EndElement:
 		d.open = d.open[:len(d.open)-1]
 	case xml.Directive:

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -83,7 +84,7 @@ func (t *table) locate(ctx context.Context, w *writer, d *handler.Delivery, data
 	}
 	if r.id == "" {
 		r.key, err = t.newKey(sentKey)
-		return r, err
+		return r, cmp.Or(err, t.refuseUnmapped(own, ownData))
 	}
 	if err := t.keepsKey(ctx, w, r.id, sentKey); err != nil {
 		return r, err

@@ -37,7 +37,7 @@ func (b *binder) warn(format string, args ...any) {
 
 // bind returns a table that can be used unless a problem is fatal.
 func bind(ctx context.Context, db pg.DB, typ string, cfg *config.Table) (*table, *binder) {
-	b := &binder{db: db, typ: typ, options: pgvalue.Options{Zone: cfg.TimeZone.Location(), False: cfg.FalseAs}}
+	b := &binder{db: db, typ: typ, options: pgvalue.Options{Zone: cfg.TimeZone.Location(), False: cfg.FalseAs, Point: cfg.Decimal == "."}}
 	t := &table{typ: typ, cfg: cfg, mapped: b.mapped(ctx, cfg.Name, cfg.Columns)}
 	if t.relation != nil {
 		t.key = b.key(t)

@@ -6,7 +6,9 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
+	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // Paths finds the mapped paths and references that none of some messages has. Those may be mistyped.
@@ -72,4 +74,33 @@ func (p *Paths) Unused() (sentences []string) {
 	}
 	slices.Sort(sentences)
 	return sentences
+}
+
+// refuseUnmapped keeps a message whose values are all mistyped from making a row of NULLs.
+func (t *table) refuseUnmapped(d *handler.Delivery, data *jsonpath.Node) error {
+	var fields []config.Field
+	for _, f := range t.fields {
+		fields = append(fields, f.Field)
+	}
+	for _, c := range t.children {
+		fields = append(fields, c.cfg.Lists()...)
+	}
+	var paths, nearest []string
+	for _, f := range fields {
+		from := f.From(writingSource(d))
+		if _, has := d.Refs[from]; f.Ref != "" && has || f.Ref == "" && from != "" && data.Get(from) != nil {
+			return nil
+		}
+		if f.Ref == "" && from != "" {
+			paths, nearest = append(paths, from), append(nearest, text.Nearest(from, data.Keys(), 1)...)
+		}
+	}
+	if len(paths) == 0 || len(data.Keys()) == 0 || d.Message.Source == message.RepairSource {
+		return nil
+	}
+	if len(nearest) == 0 {
+		nearest = data.Keys()
+	}
+	return handler.Failf("Data has none of the fields that are mapped to %s (%s), so its row would be empty; it has %s",
+		t.SQL, text.List(paths, 5), text.Clip(text.List(slices.Compact(slices.Sorted(slices.Values(nearest))), 5), 300))
 }

@@ -174,7 +174,7 @@ func TestAValueIsStoredExactlyOrRefusedByName(t *testing.T) {
 					fields+fmt.Sprintf("c%d: c%[1]d, ", k)
 			}
 			fmt.Fprintf(&tables, "create table t%d_%d (id serial primary key%s);", i, j, columns)
-			fmt.Fprintf(&mapping, "  t%d_%d: {table: {name: t%[1]d_%[2]d, columns: {%s}}}\n", i, j, fields)
+			fmt.Fprintf(&mapping, "  t%d_%d: {table: {name: t%[1]d_%[2]d, decimal: \".\", columns: {%s}}}\n", i, j, fields)
 		}
 	}
 	l := with(t, tables.String(), "types:\n"+mapping.String())

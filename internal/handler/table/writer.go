@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
@@ -131,7 +133,12 @@ func (t *table) reading(ctx context.Context, tx pgx.Tx, fn func(*writer) error) 
 	if errors.Is(err, errUnchanged) {
 		return nil
 	}
-	return w.explain(ctx, tx, err)
+	explained := w.explain(ctx, tx, err)
+	const uniqueViolation = "23505"
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == uniqueViolation {
+		return &handler.TakenError{Holder: t.holder(ctx, tx, w.relation, e), Err: explained}
+	}
+	return explained
 }
 
 // writing is reading for a function that writes.

@@ -3,6 +3,7 @@ package hook
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,36 +12,77 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/format/jq"
 	"github.com/crosswalk/crosswalk/internal/intake"
 )
 
 // Hook is an entry under http.hooks, with its secrets revealed.
 type Hook struct {
-	config.Hook
+	config.Sender
 	Name string
 
-	scheme scheme
-	keys   [][]byte
+	mapping   string
+	tolerance config.Duration
+	// url is "" if the address is taken from each request.
+	url       string
+	keys      [][]byte
+	handshake *jq.Program
 }
+
+// defaultTolerance is that of Slack, HubSpot, Stripe and Standard Webhooks.
+const defaultTolerance = config.Duration(5 * time.Minute)
 
 // New checks an entry's secrets.
 func New(cfg *config.Config, name string) (*Hook, error) {
-	h := &Hook{Hook: cfg.HTTP.Hooks[name], Name: name}
-	h.scheme = schemeOf(h.Verify)
-	for i, s := range h.Verify.Secrets {
+	entry := cfg.HTTP.Hooks[name]
+	h := &Hook{Sender: entry.Sender(), Name: name, mapping: entry.Mapping, tolerance: cmp.Or(entry.Verify.Tolerance, defaultTolerance)}
+	if err := h.prepare(entry.Verify); err != nil {
+		return nil, fmt.Errorf("http.hooks.%s: %w", name, err)
+	}
+	return h, nil
+}
+
+func (h *Hook) prepare(v config.Verify) (err error) {
+	for i, s := range v.Secrets {
 		secret, err := s.Reveal()
 		if err != nil {
-			return nil, fmt.Errorf("http.hooks.%s: %w", name, err)
+			return err
 		}
-		key, err := keyOf(h.Verify.Scheme, secret)
+		key, err := h.keyOf(secret)
 		if err != nil {
-			return nil, fmt.Errorf("http.hooks.%s: secret %d %w", name, i+1, err)
+			return fmt.Errorf("secret %d %w", i+1, err)
 		}
 		h.keys = append(h.keys, key)
 	}
-	return h, nil
+	h.url = v.URL
+	if h.Handshake != nil {
+		h.handshake, err = jq.Compile(h.Handshake.JQ.Source(), jq.Options{})
+	}
+	return err
+}
+
+// keyOf returns the bytes that a secret stands for.
+func (h *Hook) keyOf(secret string) ([]byte, error) {
+	_, password, _ := strings.Cut(secret, ":")
+	switch written := h.Proofs[0].Key; {
+	case strings.TrimSpace(secret) == "":
+		return nil, errors.New("is empty, so anyone could sign")
+	case h.Kind == config.Basic && password == "":
+		return nil, errors.New("must be written USER:PASSWORD")
+	case strings.HasPrefix(secret, "whpk_") && written != "":
+		return nil, errors.New("begins with whpk_, and public keys are not supported")
+	case written != "":
+		key, err := decode(written, strings.TrimPrefix(secret, "whsec_"))
+		if err != nil || len(key) == 0 {
+			return nil, fmt.Errorf("must be %s, or whsec_ followed by %[1]s", written)
+		}
+		return key, nil
+	}
+	return []byte(secret), nil
 }
 
 // All returns each hook under its name.
@@ -57,44 +99,50 @@ func All(cfg *config.Config) (map[string]*Hook, error) {
 // Way names the hook among the ways in.
 func (h *Hook) Way() string { return "hook:" + h.Name }
 
-// IsPing reports a request by which GitHub only tries the hook.
-func (h *Hook) IsPing(header http.Header) bool {
-	return h.Verify.Scheme == config.GitHub && header.Get("X-GitHub-Event") == "ping"
-}
-
 // Delivery returns what the mapping is to see of a verified request, whose body has been unpacked.
 func (h *Hook) Delivery(header http.Header, body []byte) intake.Delivery {
-	if h.Verify.Scheme == config.GitHub {
-		body = formPayload(header, body)
-	}
+	body = h.payload(header, body)
 	shown := header.Clone()
-	shown.Del(h.scheme.header)
 	shown.Del("Content-Encoding")
+	for _, p := range h.Proofs {
+		shown.Del(p.Header)
+		if p.Field != "" {
+			body, _ = takeTokens(body, p.Field)
+		}
+	}
 	return intake.Delivery{
-		Way: h.Way(), ID: h.deliveryID(header, body), Mapping: h.Mapping, OwnSource: true,
+		Way: h.Way(), ID: h.deliveryID(header, body), Mapping: h.mapping, OwnSource: true,
 		Headers: intake.Headers(shown), Body: body,
 	}
 }
 
 // deliveryID is never made of the body's bytes. A value that changes and changes back would be lost as a duplicate.
-func (h *Hook) deliveryID(header http.Header, body []byte) string {
-	if h.Verify.Scheme != config.Stripe {
-		return header.Get(h.scheme.idHeader)
+func (h *Hook) deliveryID(header http.Header, body []byte) (id string) {
+	if h.IDField != "" {
+		var event map[string]json.RawMessage
+		_ = json.Unmarshal(body, &event) // The mapping reports a body that is no JSON.
+		_ = json.Unmarshal(event[h.IDField], &id)
+		return id
 	}
-	var event struct{ ID string }
-	_ = json.Unmarshal(body, &event) // The mapping reports a body that is no JSON.
-	return event.ID
+	for _, name := range h.IDHeaders {
+		id = cmp.Or(id, header.Get(name))
+	}
+	return id
 }
 
-// formPayload returns the JSON of GitHub's default content type, and any other body as it is.
-func formPayload(header http.Header, body []byte) []byte {
-	kind, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
-	if kind != "application/x-www-form-urlencoded" || !bytes.HasPrefix(body, []byte("payload=")) {
+// payload returns the JSON that a sender has wrapped in a form, and any other body as it is.
+func (h *Hook) payload(header http.Header, body []byte) []byte {
+	if h.Payload == "" || !isForm(header) || !bytes.HasPrefix(body, []byte(h.Payload+"=")) {
 		return body
 	}
 	form, err := url.ParseQuery(string(body))
 	if err != nil {
 		return body
 	}
-	return []byte(form.Get("payload"))
+	return []byte(form.Get(h.Payload))
+}
+
+func isForm(header http.Header) bool {
+	kind, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
+	return kind == "application/x-www-form-urlencoded"
 }

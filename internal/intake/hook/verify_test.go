@@ -1,11 +1,13 @@
 package hook_test
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -41,7 +43,10 @@ func (r request) check(t *testing.T, at time.Time) error {
 	t.Helper()
 	h, err := newHook(r.verify)
 	require.NoError(t, err)
-	v := h.Verifier(r.header())
+	// The line ":url: …" has the address that was called.
+	sent := httptest.NewRequestWithContext(t.Context(), http.MethodPost, cmp.Or(r.header().Get(":url"), "/v1/hooks/h"), nil)
+	sent.Header = r.header()
+	v := h.Verifier(sent)
 	_, err = io.WriteString(v, r.body)
 	require.NoError(t, err)
 	return v.Verify(at)
@@ -153,19 +158,26 @@ func TestASignedTimeMustBeNearOurs(t *testing.T) {
 func TestAHookThatCouldNotVerifyIsAConfigurationError(t *testing.T) {
 	t.Setenv("EMPTY", "")
 	t.Setenv("BLANK", " ")
+	const described = "scheme: hmac, secrets: SECRET, header: X, encoding: hex, "
 	for verify, want := range map[string]string{
-		``:                                                "needs verify",
-		`scheme: github, secrets: []`:                     "needs verify",
-		`scheme: github, secrets: [SECRET, ""]`:           "empty secret",
-		`scheme: github, secrets: [null]`:                 "empty secret",
-		`scheme: github, secrets: "${EMPTY}"`:             "EMPTY is not set",
-		`scheme: github, secrets: "${BLANK}"`:             "is empty",
-		`scheme: standard, secrets: whsec_`:               "followed by base64",
-		`scheme: standard, secrets: whpk_SECRET`:          "public keys",
-		`scheme: basic, secrets: "SECRET:"`:               "USER:PASSWORD",
-		`scheme: hmac, secrets: SECRET`:                   "needs a header",
-		`scheme: github, secrets: SECRET, header: X`:      "go with the scheme hmac",
-		`scheme: shopify, secrets: SECRET, tolerance: 1m`: "signs no time",
+		``:                                                         "needs verify",
+		`scheme: github, secrets: []`:                              "needs verify",
+		`scheme: github, secrets: [SECRET, ""]`:                    "empty secret",
+		`scheme: github, secrets: [null]`:                          "empty secret",
+		`scheme: github, secrets: "${EMPTY}"`:                      "EMPTY is not set",
+		`scheme: github, secrets: "${BLANK}"`:                      "is empty",
+		`scheme: standard, secrets: whsec_`:                        "followed by base64",
+		`scheme: standard, secrets: whpk_SECRET`:                   "public keys",
+		`scheme: basic, secrets: "SECRET:"`:                        "USER:PASSWORD",
+		`scheme: hmac, secrets: SECRET`:                            "needs a header",
+		`scheme: github, secrets: SECRET, header: X`:               "go with the scheme hmac",
+		`scheme: shopify, secrets: SECRET, tolerance: 1m`:          "signs no time",
+		`scheme: slack, secrets: SECRET, url: "https://a.example"`: "signs no address",
+		`scheme: token, secrets: SECRET`:                           "either a header",
+		`scheme: token, secrets: SECRET, header: X, field: y`:      "either a header",
+		described + `signed: "{time}", time_header: T`:             "must have {body}",
+		described + `signed: "{time}.{body}"`:                      "go together",
+		described + `signed: "{timestamp}{body}"`:                  "signed has {timestamp}",
 	} {
 		_, err := newHook(verify)
 		require.ErrorContains(t, err, want, verify)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/crosswalk/crosswalk/internal/format"
 	"github.com/crosswalk/crosswalk/internal/intake"
 )
 
@@ -50,7 +51,7 @@ func headersOf(r *kgo.Record) map[string]string {
 		}
 	}
 	if r.Key != nil {
-		set("kafka-key", r.Key)
+		set("kafka-key", format.WithoutRegistryPrefix(r.Key))
 	}
 	if r.Value == nil {
 		headers["kafka-tombstone"] = "true"

@@ -20,6 +20,15 @@ import (
 
 // byFields is Messages for a mapping that lists its fields. name is the record's if it has no message_id.
 func (m *Mapping) byFields(in format.Record, name string) (string, []*message.Parsed, error) {
+	r := &reading{Mapping: m}
+	name, messages, err := r.messages(in, name)
+	if r.fault != nil {
+		return name, nil, r.fault
+	}
+	return name, messages, err
+}
+
+func (m *reading) messages(in format.Record, name string) (string, []*message.Parsed, error) {
 	r, whole, err := m.open(in)
 	if err != nil {
 		return name, nil, err
@@ -41,6 +50,11 @@ func (m *Mapping) byFields(in format.Record, name string) (string, []*message.Pa
 	}
 	if envelope["Data"], err = m.data(r, whole); err != nil {
 		return name, nil, err
+	}
+	if !m.carriesNoValues(envelope) {
+		if err := m.checkFields(in); err != nil {
+			return name, nil, err
+		}
 	}
 	parsed, _, err := m.parse(envelope)
 	if err != nil {
@@ -66,7 +80,7 @@ func (m *Mapping) text(v *jsonpath.Node) string {
 }
 
 // subject returns the message's Id.
-func (m *Mapping) subject(r record, whole jsontext.Value) (jq.Value, error) {
+func (m *reading) subject(r record, whole jsontext.Value) (jq.Value, error) {
 	ids, err := m.identifiers(r, m.IDs)
 	if err != nil {
 		return nil, err
@@ -93,7 +107,7 @@ func (m *Mapping) subject(r record, whole jsontext.Value) (jq.Value, error) {
 }
 
 // pageHint points at a list of records that has been taken for one.
-func (m *Mapping) pageHint(whole jsontext.Value) string {
+func (m *reading) pageHint(whole jsontext.Value) string {
 	decoded, _ := jq.Decode(whole, m.rules.MaxDepth) // A row has no JSON here, and needs no hint.
 	page, _ := decoded.(object)
 	for _, name := range slices.Sorted(maps.Keys(page)) {
@@ -150,7 +164,7 @@ func (m *Mapping) addOrder(envelope object, r record) error {
 	return nil
 }
 
-func (m *Mapping) refs(r record) (object, error) {
+func (m *reading) refs(r record) (object, error) {
 	refs := object{}
 	for _, name := range slices.Sorted(maps.Keys(m.Refs)) {
 		ref := m.Refs[name]
@@ -178,9 +192,9 @@ func (m *Mapping) refs(r record) (object, error) {
 }
 
 // entries returns a record for each reference under one name, and whether the sender said anything about it.
-func (m *Mapping) entries(r record, ref config.MappedRef) (all []record, sent bool, err error) {
+func (m *reading) entries(r record, ref config.MappedRef) (all []record, sent bool, err error) {
 	if ref.Each != "" {
-		return m.each(r(string(ref.Each)), ref.Each)
+		return m.each(r, string(ref.Each))
 	}
 	for _, field := range ref.IDs {
 		v := r(string(field))
@@ -203,16 +217,19 @@ func (m *Mapping) entries(r record, ref config.MappedRef) (all []record, sent bo
 	return nil, false, nil
 }
 
-func (m *Mapping) each(list *jsonpath.Node, field config.Text) (all []record, sent bool, err error) {
+func (m *reading) each(r record, field string) (all []record, sent bool, err error) {
+	path := field
+	if m.Format == config.XML {
+		path += "." + entriesKey
+	}
+	list := r(path)
 	switch {
 	case list == nil:
 		return nil, false, nil
-	case list.Null() || list.Kind() == 'f' || m.Format == config.XML && isEmpty(list.Text()):
+	case list.Null() || list.Kind() == 'f':
 		return nil, true, nil
-	case list.Kind() != '[' && m.Format == config.XML:
-		return []record{m.byPath(list)}, true, nil // Only a repeated element is a list.
 	case list.Kind() != '[':
-		return nil, false, errors.New(string(field) + " must be a list")
+		return nil, false, errors.New(field + " must be a list")
 	}
 	for _, entry := range list.Entries() {
 		all = append(all, m.byPath(entry))

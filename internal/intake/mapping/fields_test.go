@@ -88,11 +88,11 @@ func TestSpellingsOfDatesAndTimes(t *testing.T) {
 func TestSettingsActOnJSONAsOnCSV(t *testing.T) {
 	const data = "data: {phone: phone, note: note, d: {from: d, as: date}, n: {from: n, as: number}, b: {from: b, as: boolean}}"
 	require.Equal(t, []string{
-		`t S:1 {"b":true,"d":"2026-03-01T21:20:00Z","n":1.250}`,
+		`t S:1 {"b":true,"d":"2026-03-01T21:20:00Z","n":1.25}`,
 		"n is true, which is no number",
 		`t S:3 {"d":"2026-03-05"}`,
 	}, mapped(t, withFields("format: json, ids: {S: id}, skip_empty: true, refs: {p: {ids: {S: p}}}, "+data),
-		`{"id":1,"phone":null,"note":"","d":1772400000,"n":"1.250","b":1,"p":null} {"id":2,"n":true} {"id":3,"d":20260305}`))
+		`{"id":1,"phone":null,"note":"","d":1772400000,"n":"1.25","b":1,"p":null} {"id":2,"n":true} {"id":3,"d":20260305}`))
 	require.Equal(t, []string{`t S:1 {"a":{},"id":1,"list":[null]}`},
 		mapped(t, withFields("format: json, ids: {S: id}, skip_empty: true"), `{"id":1,"a":{"b":""},"c":null,"list":[null]}`))
 	require.Equal(t, []string{`t S:1 {"at":"2026-03-05T00:00:00Z"}`, `t S:2 {"at":"2026-03-05T00:00:00Z"}`},

@@ -12,7 +12,9 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format"
+	"github.com/crosswalk/crosswalk/internal/format/debezium"
 	"github.com/crosswalk/crosswalk/internal/format/jq"
+	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
 	"github.com/crosswalk/crosswalk/internal/format/notation"
 	"github.com/crosswalk/crosswalk/internal/message"
 )
@@ -25,6 +27,13 @@ type Mapping struct {
 	name, export string
 	// columns gives, for the folded name of each column that the mapping reads, its spellings in the mapping.
 	columns map[string][]string
+	// reads has each name in the mapping's paths, and uses what its program takes an XML element of that name for.
+	reads map[string]bool
+	uses  map[string]jq.Use
+
+	// These are set in a copy for one change event.
+	changedAt string
+	deletes   bool
 }
 
 // New returns the named mapping. export names the records that have no message id of their own.
@@ -38,6 +47,15 @@ func New(cfg *config.Config, name, export string) (*Mapping, error) {
 		return nil, fmt.Errorf("the mapping %s has no message_id, so give an export id that names this export and no other", name)
 	}
 	m := &Mapping{Mapping: c, rules: cfg.Rules(), notation: c.Notation(), name: name, export: export}
+	m.reads = map[string]bool{}
+	for _, field := range m.fields() {
+		for _, name := range append(jsonpath.Split(field), field) {
+			m.reads[name] = true
+		}
+	}
+	if m.Format == config.XML && m.JQ != nil {
+		m.uses = m.JQ.Uses
+	}
 	if m.Format.HasRows() {
 		m.columns = map[string][]string{}
 		for _, column := range m.fields() {
@@ -51,6 +69,11 @@ func New(cfg *config.Config, name, export string) (*Mapping, error) {
 func (m *Mapping) Options() format.Options {
 	o := m.ReadOptions(m.rules.Limits)
 	o.Likely = slices.Collect(maps.Keys(m.columns))
+	for name := range m.reads {
+		if strings.Contains(name, ":") {
+			o.Prefixed = append(o.Prefixed, name)
+		}
+	}
 	if m.JQ == nil && m.Format.HasRows() {
 		o.Columns = m.fields()
 	}
@@ -70,7 +93,18 @@ func (m *Mapping) Messages(
 	switch {
 	case r.Err != nil:
 		return name, nil, r.Err
-	case m.JQ != nil:
+	case m.Format == config.Debezium:
+		return m.byChange(ctx, r, name, headers)
+	case m.Format == config.JSON:
+		r.JSON = debezium.WithoutUnavailable(r.JSON)
+	}
+	return m.byRecord(ctx, r, name, headers)
+}
+
+func (m *Mapping) byRecord(
+	ctx context.Context, r format.Record, name string, headers map[string]string,
+) (string, []*message.Parsed, error) {
+	if m.JQ != nil {
 		return m.byProgram(ctx, r, name, headers)
 	}
 	return m.byFields(r, name)
@@ -108,6 +142,13 @@ func (m *Mapping) nameOf(r format.Record, id jq.Value) (string, error) {
 
 // parse puts an envelope through the rules for every message, and says how large it was.
 func (m *Mapping) parse(envelope object) (_ *message.Parsed, size int, _ error) {
+	setDefault(envelope, "Time", m.changedAt)
+	// The old row of a delete may have nothing but its key, and nulls for the rest.
+	if m.deletes {
+		envelope[spelling(envelope, "Operation")] = string(message.Delete)
+		delete(envelope, spelling(envelope, "Data"))
+		delete(envelope, spelling(envelope, "Refs"))
+	}
 	raw, err := m.encode(envelope)
 	if err != nil {
 		return nil, 0, err

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format"
@@ -28,7 +30,7 @@ func (m *Mapping) byProgram(
 	if err := m.checkColumns(in.Value); err != nil {
 		return name, nil, err
 	}
-	results, err := m.run(ctx, &m.JQ.Program, "jq", in)
+	results, absent, err := m.run(ctx, &m.JQ.Program, "jq", in)
 	switch {
 	case err != nil:
 		return name, nil, err
@@ -37,8 +39,12 @@ func (m *Mapping) byProgram(
 	case nameErr != nil:
 		return "", nil, nameErr
 	}
+	lackErr := m.leaveOut(r, results, absent)
 	messages, err := m.messagesOf(name, results)
-	return name, messages, err
+	if err = cmp.Or(err, lackErr); err != nil {
+		return name, nil, err
+	}
+	return name, messages, nil
 }
 
 func (m *Mapping) input(r format.Record, headers map[string]string) (jq.Input, error) {
@@ -52,6 +58,11 @@ func (m *Mapping) input(r format.Record, headers map[string]string) (jq.Input, e
 		for _, row := range jq.List(v) {
 			cells, _ := row.(object)
 			respell(cells, m.columns)
+		}
+	}
+	if len(m.uses) > 0 {
+		if err := reshape(v, m.uses); err != nil {
+			return jq.Input{}, err
 		}
 	}
 	variable := make(object, len(headers))
@@ -69,7 +80,18 @@ func (m *Mapping) checkColumns(record jq.Value) error {
 				column, column)
 		}
 	}
-	return nil
+	if !m.Format.HasRows() {
+		return nil
+	}
+	// A column that may be missing may also be mistyped.
+	var lacks []lack
+	row := firstRow(record)
+	for _, column := range m.JQ.Reads {
+		if _, ok := row[column]; !ok {
+			lacks = append(lacks, lack{field: column, beside: slices.Sorted(maps.Keys(row))})
+		}
+	}
+	return m.checkLacks(format.Record{}, lacks, false)
 }
 
 func firstRow(record jq.Value) object {
@@ -80,16 +102,16 @@ func firstRow(record jq.Value) object {
 	return row
 }
 
-func (m *Mapping) run(ctx context.Context, p *config.Program, key string, in jq.Input) ([]jq.Value, error) {
-	results, err := p.Code.Run(ctx, in)
+func (m *Mapping) run(ctx context.Context, p *config.Program, key string, in jq.Input) ([]jq.Value, jq.Absences, error) {
+	results, absent, err := p.Code.RunNoting(ctx, in)
 	if _, own := errors.AsType[*jq.Error](err); own {
-		return nil, fmt.Errorf("the mapping's %s, on line %d of the configuration: %w", key, p.Line(err), err)
+		return nil, nil, fmt.Errorf("the mapping's %s, on line %d of the configuration: %w", key, p.Line(err), err)
 	}
-	return results, err
+	return results, absent, err
 }
 
 func (m *Mapping) runName(ctx context.Context, r format.Record, in jq.Input) (string, error) {
-	results, err := m.run(ctx, m.JQ.Name, "message_id", in)
+	results, _, err := m.run(ctx, m.JQ.Name, "message_id", in)
 	switch {
 	case err != nil:
 		return "", err

@@ -40,7 +40,7 @@ func withFields(keys string) string { return "mappings: {m: {source: S, type: t,
 func mapped(t *testing.T, yaml, file string) (described []string) {
 	t.Helper()
 	m := open(t, yaml)
-	for r := range format.Read(strings.NewReader(file), m.Options()) {
+	for r := range format.WithNearby(format.Read(strings.NewReader(file), m.Options())) {
 		_, messages, err := m.Messages(t.Context(), r, nil)
 		if err != nil {
 			require.Empty(t, messages)
@@ -147,15 +147,15 @@ func TestWhatAProgramYieldsIsChecked(t *testing.T) {
 		`{Type: "t", Id: {SystemID: "S", EntityID: 1}}`:                       "t S:1",
 		`{Type: "t", Id: {S: (.whole | floor)}, Refs: {p: false}}`:            "t S:42 p[]",
 		`{Type: "t", Id: {S: 1}, Refs: {p: [{Id: {P: (1, 2)}}]}}`:             "t S:1 p[p P:1 p P:2]",
-		`{Type: "t", Id: {S: (.big | floor)}}`:                                "Id.S is 12345678901234567000, which jq has calculated in floats",
-		`{Type: "t", Id: {S: "K-\(.big * 1.0)"}}`:                             "calculated in floats",
-		`{Type: "t", Id: {S: ([.big / 7, 1] | join("/"))}}`:                   "calculated in floats",
-		`{Type: "t", Id: {S: (.big | round | scale(0))}}`:                     "calculated in floats",
-		`{Type: "t", Id: {S: 1}, Refs: {p: {Id: {P: (.big + 0.0)}}}}`:         "Refs.p.Id.P is 12345678901234567000",
-		`{Type: "t", Id: {S: 1}, Version: (.big / 1000)}`:                     "Version is 1234567890123456",
-		`{Type: "t", Id: {S: (.big / 1e6 | floor)}}`:                          "calculated in floats",
-		`{Type: "t", Id: {S: (.big / 1e6 | floor | tostring)}}`:               "calculated in floats",
-		`{Type: "t", Id: {S: (.big % 1e6)}}`:                                  "calculated in floats",
+		`{Type: "t", Id: {S: (.big | floor)}}`:                                "t S:12345678901234567891",
+		`{Type: "t", Id: {S: "K-\(.big * 1.0)"}}`:                             "t S:K-12345678901234567891",
+		`{Type: "t", Id: {S: ([.big / 7, 1] | join("/"))}}`:                   "t S:1763668414462081127.28571428571428",
+		`{Type: "t", Id: {S: (.big | round | scale(0))}}`:                     "t S:12345678901234567891",
+		`{Type: "t", Id: {S: 1}, Refs: {p: {Id: {P: (.big + 0.0)}}}}`:         "p P:12345678901234567891",
+		`{Type: "t", Id: {S: 1}, Version: (.big / 1000)}`:                     "Version must be",
+		`{Type: "t", Id: {S: (.big / 1e6 | floor)}}`:                          "t S:12345678901234",
+		`{Type: "t", Id: {S: (.big / 1e6 | floor | tostring)}}`:               "t S:12345678901234",
+		`{Type: "t", Id: {S: (.big % 1e6)}}`:                                  "t S:567891",
 		`{Type: "t", Id: {S: (.big % 1000)}, Data: {n: (.big / 1e19)}}`:       `t S:891 {"n":1.23456789012345`,
 		`{Type: "t", Id: {S: .whole}}`:                                        "Id.S is 42.0; it must be a string or an integer",
 		`{Type: "t", Id: {S: .missing}}`:                                      `message 1, of type t: the message has no identifier: Id is {"S":null}`,

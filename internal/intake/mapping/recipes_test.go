@@ -12,18 +12,22 @@ import (
 )
 
 func TestTheManualsRecipes(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/connect/recipes.md")
-	require.NoError(t, err)
+	var manual []byte
+	for _, page := range []string{"debezium", "recipes"} {
+		content, err := os.ReadFile("../../../docs/connect/" + page + ".md")
+		require.NoError(t, err)
+		manual = append(manual, content...)
+	}
 	recipes := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
 	cases := [][]string{
+		{`{"op":"c","before":null,"after":{"id":5,"balance":"B88="}} {"payload":{"op":"d","before":{"id":5},"after":null}}`,
+			`customer ERP:5 {"balance":19.99}`, "customer ERP:5 delete"},
 		{"Name,Email,Sku\n#1001,ada@example.org,MUG\n#1001,,TEA",
 			`order SHOP:#1001 {"email":"ada@example.org","items":[{"sku":"MUG"},{"sku":"TEA"}]}`},
 		{"order,line,props\n100,1,\"{\"\"tier\"\":\"\"gold\"\"}\"\n200,1,\n,1,",
 			`line ERP:100/1 {"props":{"tier":"gold"}}`, `line ERP:200/1 {"props":null}`,
 			`the mapping's message 1, of type line: the message has no identifier: Id is {"ERP":null}`},
 		{`{"results":[{"id":1},{"id":2}]}`, `customer ERP:1 {"id":1}`, `customer ERP:2 {"id":2}`},
-		{`{"op":"c","before":null,"after":{"id":5},"source":{"ts_ms":1772668800000}} {"payload":{"op":"d","before":{"id":5},"after":null}}`,
-			`customer ERP:5 {"id":5}`, "customer ERP:5 delete"},
 		{`{"id":8,"name":"Mill","parent_id":[7,"Harbour"]} {"id":8,"name":"Mill","parent_id":false}`,
 			`customer ODOO:8 parent[customer ODOO:7] {"name":"Mill"}`, `customer ODOO:8 parent[customer] {"name":"Mill"}`},
 		{`{"id":"ev1","created":1772668800,"object":{"id":"s1","attempt":1}}`, `subscription PAY:s1 {"id":"s1"}`},
@@ -39,7 +43,7 @@ func TestTheManualsRecipes(t *testing.T) {
 
 func TestFieldsAreReadInXML(t *testing.T) {
 	yaml := withFields(`format: xml, records: O, ids: {S: Id}, delete_if: {"@gone": x}, refs: {p: {each: L, ids: {P: "@sku"}}}, ` +
-		`data: {n: {from: N, as: number}}`)
+		`decimal: ".", data: {n: {from: N, as: number}}`)
 	require.Equal(t, []string{`t S:007 p[p P:a] {"n":1.250}`, `t S:8 delete p[p P:a p P:b] {"n":null}`}, mapped(t, yaml,
 		`<All><O><Id scheme="x">007</Id><L sku="a"/><N unit="kg">1.250</N></O><O gone="X"><Id>8</Id><L sku="a"/><L sku="b"/><N/></O></All>`))
 }
@@ -59,7 +63,7 @@ func TestLikelyMistakesAreWarnedOfOnce(t *testing.T) {
 	require.Empty(t, warnings(withFields(products+", skip_empty: true")))
 	for yaml, want := range map[string]string{
 		withFields(products): "this row is about t S:shirt too, and clears title",
-		withJQ("format: csv", `{Type: "t", Id: {S: .handle}, Data: {title: (.Titel // null)}}`): "null in a row: Titel",
+		withJQ("format: csv", `{Type: "t", Id: {S: .handle}, Data: {title: (.Caption // null)}}`): "null in a row: Caption",
 	} {
 		got := warnings(yaml)
 		require.Len(t, got, 1)

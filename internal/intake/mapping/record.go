@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -17,17 +18,14 @@ import (
 // fields returns the columns or paths that the mapping reads. For a program, those are the keys that it names.
 func (m *Mapping) fields() []string {
 	if m.JQ != nil {
-		names := m.JQ.Code.Fields()
-		if m.JQ.Name != nil {
-			names = append(names, m.JQ.Name.Code.Fields()...)
-		}
-		return names
+		return slices.Clone(m.JQ.Reads)
 	}
 	names := append(slices.Collect(maps.Keys(m.DeleteIf)), string(m.MessageID), string(m.Version), string(m.Time))
 	for _, f := range m.IDs {
 		names = append(names, string(f))
 	}
 	for _, r := range m.Refs {
+		names = append(names, string(r.Each))
 		for _, f := range r.IDs {
 			names = append(names, string(f))
 		}
@@ -74,11 +72,21 @@ type record func(field string) *jsonpath.Node
 
 var null = jsontext.Value("null")
 
+// reading is one record under a mapping that lists its fields.
+type reading struct {
+	*Mapping
+	// root is nil for a row.
+	root *jsonpath.Node
+	// fault is the first path that could not be followed.
+	fault error
+}
+
 // open returns a record's fields, and its JSON if that is Data for a mapping that lists none.
-func (m *Mapping) open(r format.Record) (_ record, whole jsontext.Value, err error) {
+func (m *reading) open(r format.Record) (_ record, whole jsontext.Value, err error) {
 	if !m.Format.HasRows() {
 		whole, err = m.rules.WellFormed(r.JSON)
-		return m.byPath(jsonpath.New(whole)), whole, err
+		m.root = jsonpath.New(whole)
+		return m.byPath(m.root), whole, err
 	}
 	var row map[string]jsontext.Value
 	if err := json.Unmarshal(r.JSON, &row); err != nil {
@@ -88,12 +96,17 @@ func (m *Mapping) open(r format.Record) (_ record, whole jsontext.Value, err err
 	return func(column string) *jsonpath.Node { return m.unlessSkipped(jsonpath.New(row[column])) }, nil, nil
 }
 
-func (m *Mapping) byPath(root *jsonpath.Node) record {
+func (m *reading) byPath(root *jsonpath.Node) record {
 	return func(path string) *jsonpath.Node {
+		if m.Format == config.XML {
+			v, err := xmlAt(root, jsonpath.Split(path), string(m.Records))
+			m.fault = cmp.Or(m.fault, err)
+			return m.unlessSkipped(v)
+		}
 		if v := root.Get(path); v != nil {
 			return m.unlessSkipped(v)
 		}
-		// Odoo writes a link as [7, "name"] and its removal as false. In XML, an empty element stands for that.
+		// Odoo writes a link as [7, "name"] and its removal as false.
 		for above := path; strings.Contains(above, "."); {
 			above = above[:strings.LastIndex(above, ".")]
 			if v := root.Get(above); v != nil && slices.Contains([]string{`false`, `""`, `[]`}, string(v.Value)) {
@@ -104,6 +117,33 @@ func (m *Mapping) byPath(root *jsonpath.Node) record {
 	}
 }
 
+// checkFields is checkLacks for the fields of Data and Refs. A file with rows that lacks one has been refused.
+func (m *reading) checkFields(in format.Record) error {
+	if m.root == nil {
+		return nil
+	}
+	var paths []string
+	for _, key := range slices.Sorted(maps.Keys(m.Data)) {
+		paths = append(paths, string(m.Data[key].From))
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Refs)) {
+		if ref := m.Refs[name]; ref.Each != "" {
+			paths = append(paths, string(ref.Each))
+		} else {
+			for _, system := range slices.Sorted(maps.Keys(ref.IDs)) {
+				paths = append(paths, string(ref.IDs[system]))
+			}
+		}
+	}
+	var lacks []lack
+	for _, path := range paths {
+		if key, parent := m.root.Lacks(path); parent != nil && (m.Format != config.XML || !strings.ContainsAny(key, "#*") && strings.Trim(key, "0123456789") != "") {
+			lacks = append(lacks, lack{field: key, beside: parent.Keys()})
+		}
+	}
+	return m.checkLacks(in, lacks, len(m.Data) > 0 && len(lacks) == len(paths))
+}
+
 func (m *Mapping) unlessSkipped(v *jsonpath.Node) *jsonpath.Node {
 	if m.SkipEmpty && v != nil && (v.Null() || v.Kind() == '"' && isEmpty(v.Text())) {
 		return nil
@@ -111,11 +151,8 @@ func (m *Mapping) unlessSkipped(v *jsonpath.Node) *jsonpath.Node {
 	return v
 }
 
-// scalar returns a field that should hold a single value. That of an XML element with attributes is its text.
+// scalar returns a field that should hold a single value.
 func (m *Mapping) scalar(v *jsonpath.Node) jq.Value {
-	if v != nil && m.Format == config.XML && v.Kind() == '{' && v.Get("#text") != nil {
-		v = v.Get("#text")
-	}
 	switch {
 	case v == nil:
 		return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/format"
 	"github.com/crosswalk/crosswalk/internal/format/notation"
 	"github.com/crosswalk/crosswalk/internal/format/spool"
+	"github.com/crosswalk/crosswalk/internal/format/unpack"
 	"github.com/crosswalk/crosswalk/internal/handler/table"
 )
 
@@ -55,7 +56,7 @@ const (
 // New reads a sample. columns describes the table, and is nil if there is none to read.
 func New(r io.Reader, g Given, columns []table.Column) (*Draft, error) {
 	d := &Draft{Given: g, columns: columns}
-	if err := d.read(r); err != nil {
+	if err := unpack.One(r, d.read); err != nil {
 		return nil, err
 	}
 	d.chooseNames()

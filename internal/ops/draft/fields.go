@@ -92,6 +92,9 @@ func (d *Draft) findFields() {
 	var leftOut []string
 	for _, f := range root.leaves() {
 		f.from = choose(rows, f.name(), joinPath(f.keys))
+		if d.Reading.Format == format.XML && slices.ContainsFunc(f.values, func(v *jsonpath.Node) bool { return v.Kind() == '[' }) {
+			f.from += ".*"
+		}
 		twice := rows && (names[format.FoldColumn(f.from)] > 1 || len(f.values) > 0 && f.all("["))
 		unnamed := format.FoldColumn(f.from) == "" || f.from == "." || rows && unnamedColumn.MatchString(f.from)
 		if twice || unnamed || len(d.fields) == mostFields {

@@ -113,11 +113,11 @@ func joinPath(keys []string) string {
 
 // outline is the elements of one name under those of another.
 type outline struct {
-	name     string
-	count    int
-	hasID    bool
-	hasParts bool
-	children []*outline
+	name, path string
+	count      int
+	hasID      bool
+	hasParts   bool
+	children   []*outline
 }
 
 func outlineOf(d *xmlstream.Decoder) *outline {
@@ -132,7 +132,8 @@ func outlineOf(d *xmlstream.Decoder) *outline {
 		case xml.EndElement:
 			open = open[:len(open)-1]
 		case xml.StartElement:
-			parent, e := open[len(open)-1], &outline{name: token.Name.Local}
+			parent := open[len(open)-1]
+			e := &outline{name: token.Name.Local, path: parent.path + "/" + token.Name.Local}
 			if i := slices.IndexFunc(parent.children, func(c *outline) bool { return c.name == e.name }); i >= 0 {
 				e = parent.children[i]
 			} else if len(parent.children) < mostNames {
@@ -153,23 +154,33 @@ func repeatedElement(d *xmlstream.Decoder) string {
 	// A feed has an id too, but more entries than most records have lines.
 	const manyLines = 10
 	roots := outlineOf(d).children
-	withID := ""
+	var withID *outline
 	for level := roots; len(level) > 0; {
 		var below []*outline
 		for _, e := range level {
-			below = append(below, slices.DeleteFunc(e.children, func(c *outline) bool { return !c.hasParts })...)
+			below = append(below, slices.DeleteFunc(slices.Clone(e.children), func(c *outline) bool { return !c.hasParts })...)
 		}
 		most := slices.MaxFunc(level, func(a, b *outline) int { return a.count - b.count })
-		if most.count >= manyLines || most.count > 1 && withID == "" {
-			return most.name
+		if most.count >= manyLines || most.count > 1 && withID == nil {
+			return most.among(roots)
 		}
 		if i := slices.IndexFunc(level, func(e *outline) bool { return e.hasID }); i >= 0 {
-			withID = cmp.Or(withID, level[i].name)
+			withID = cmp.Or(withID, level[i])
 		}
 		level = below
 	}
-	if withID != "" && withID == roots[0].name {
+	if withID == nil || withID == roots[0] {
 		return ""
 	}
-	return withID
+	return withID.among(roots)
+}
+
+// among returns an element's name, or its path if others have that name too.
+func (e *outline) among(level []*outline) string {
+	for _, other := range level {
+		if other != e && (other.name == e.name || e.among(other.children) != e.name) {
+			return e.path
+		}
+	}
+	return e.name
 }

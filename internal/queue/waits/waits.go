@@ -50,6 +50,7 @@ const (
 	Predecessor HoldKind = "predecessor" // An earlier message about the same object.
 	Root        HoldKind = "root"        // The root of its group.
 	Turn        HoldKind = "turn"        // An earlier member of its group.
+	Value       HoldKind = "value"       // A message about the object that holds a unique value.
 )
 
 // Hold is the item that another waits behind.
@@ -65,6 +66,8 @@ func (h Hold) String() string {
 	switch h.Kind {
 	case Root:
 		return h.Name + " (the root of its group)"
+	case Value:
+		return h.Name + " (about the row that holds its unique value)"
 	case Turn:
 		return h.Name + " (earlier in its group)"
 	default:

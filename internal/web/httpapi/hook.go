@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -41,17 +42,21 @@ func (a *API) hooks() *hooks {
 	return all
 }
 
-// ServeHTTP needs no token. It reads no query, since senders put what they like there.
+// ServeHTTP needs no token. It refuses no query, since senders put what they like there.
 func (a *hooks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h := a.Hooks[r.PathValue("name")]
 	if h == nil {
 		refuse(w, http.StatusNotFound, "no such hook")
 		return
 	}
-	counts, err := a.store(r, h)
+	counts, answer, err := a.store(r, h)
 	if err == nil {
 		a.Delivered(h.Way(), counts)
-		reply(w, http.StatusAccepted, "application/json", counts)
+		if answer == nil {
+			reply(w, http.StatusAccepted, "application/json", counts)
+		} else {
+			answerWith(w, answer)
+		}
 		return
 	}
 	a.Refused(h.Way())
@@ -64,27 +69,45 @@ func (a *hooks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// Some senders log in only when they are asked to.
-	if h.Verify.Scheme == config.Basic {
+	if h.Kind == config.Basic {
 		w.Header().Set("WWW-Authenticate", `Basic realm="crosswalk", charset="UTF-8"`)
+	}
+	// Xero tries a wrong signature, and wants no body then either.
+	if h.Answer != nil && h.Answer.Body == "" {
+		w.WriteHeader(http.StatusUnauthorized)
+		return
 	}
 	refuse(w, http.StatusUnauthorized, err.Error())
 }
 
-// store gives a request a turn only once it is verified.
-func (a *hooks) store(r *http.Request, h *hook.Hook) (counts intake.Counts, err error) {
+// answerWith may repeat a stranger's text, which no browser must take for a page.
+func answerWith(w http.ResponseWriter, a *config.Reply) {
+	if a.Body != "" {
+		w.Header().Set("Content-Type", cmp.Or(a.ContentType, "text/plain; charset=utf-8"))
+	}
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(a.Status)
+	_, _ = io.WriteString(w, a.Body) //nolint:gosec // A stranger's text goes out as plain text or JSON.
+}
+
+// store gives a request a turn only once it is verified. The answer is nil if the sender expects none in particular.
+func (a *hooks) store(r *http.Request, h *hook.Hook) (counts intake.Counts, _ *config.Reply, err error) {
 	arrived := time.Now()
 	// A sender may sign before it compresses, or after.
-	sent, unpacked := h.Verifier(r.Header), h.Verifier(r.Header)
+	sent, unpacked := h.Verifier(r), h.Verifier(r)
 	upload, err := a.uploads.receiveRequest(r, a.Ops.Config, true, sent, unpacked)
 	if err != nil {
-		return counts, err
+		return counts, nil, err
 	}
 	defer upload.close()
-	if err := unpacked.Verify(arrived); err != nil && sent.Verify(arrived) != nil {
-		return counts, err
+	if err = unpacked.Verify(arrived); err != nil && sent.Verify(arrived) == nil {
+		err = nil
 	}
-	if h.IsPing(r.Header) {
-		return intake.Counts{Empty: 1}, nil
+	if answer := unpacked.Handshake(r.Context(), err == nil); answer != nil {
+		return intake.Counts{Empty: 1}, answer, nil
+	}
+	if err != nil {
+		return counts, nil, err
 	}
 	// Senders hang up after a few seconds, and some never try again.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), hookTimeout)
@@ -98,5 +121,5 @@ func (a *hooks) store(r *http.Request, h *hook.Hook) (counts intake.Counts, err 
 		counts = intake.Account(ctx, a.Log, outcomes)
 		return err
 	})
-	return counts, err
+	return counts, h.Answer, err
 }

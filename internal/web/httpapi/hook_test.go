@@ -5,6 +5,8 @@ import (
 	"compress/gzip"
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -28,12 +30,20 @@ mappings:
     source: S
     jq: |
       select(.skip | not) | {Type: "t", Source: (.source // "S"), Id: {S: 1}, Data: {n: (.n + 0), headers: $headers}}
+  page: {format: json, records: value, source: S, jq: '{Type: "t", Id: {S: .id}, Data: .}'}
+  form: {format: form, source: S, jq: '{Type: "t", Id: {S: .id}, Data: .}'}
 http:
   tokens: {crm: {token: ` + crm + `, sources: [CRM]}}
   hooks:
     github: {mapping: m, verify: {scheme: github, secrets: [SECRET]}}
     stripe: {mapping: m, verify: {scheme: stripe, secrets: [SECRET]}}
     own: {mapping: m, verify: {scheme: hmac, header: X-Proof, encoding: hex, secrets: [SECRET]}}
+    slack: {mapping: m, verify: {scheme: slack, secrets: [SECRET]}}
+    xero: {mapping: page, verify: {scheme: xero, secrets: [SECRET]}}
+    graph: {mapping: page, verify: {scheme: microsoft_graph, secrets: [SECRET]}}
+    woo: {mapping: m, verify: {scheme: woocommerce, secrets: [SECRET]}}
+    form: {mapping: form, verify: {scheme: token, field: key, secrets: [SECRET]}, answer: {status: 200, body: "[accepted]"}}
+    asks: {mapping: m, verify: {scheme: basic, secrets: ["u:SECRET"]}, handshake: {jq: '.body.challenge | values | {echo: .}'}}
     login: {mapping: m, verify: {scheme: basic, secrets: ["u:SECRET"]}}
 `
 
@@ -88,7 +98,7 @@ func TestAHookStoresWhatIsVerifiedWhateverItsMappingMakesOfIt(t *testing.T) {
 	require.Contains(t, s.github(202, "1", `{"n":1}`), `"accepted":1`)
 	require.Contains(t, s.github(202, "1", `{"n":1}`), `"duplicates":1`)
 	require.Contains(t, s.github(202, "2", `{"skip":true}`), `"empty":1`)
-	require.Contains(t, s.github(202, "3", `{"hook_id":1}`, "X-GitHub-Event", "ping"), `"empty":1`)
+	require.Empty(t, s.github(200, "3", `{"hook_id":1}`, "X-GitHub-Event", "ping"))
 	for id, body := range map[string]string{"1": `{"n":2}`, "4": `{"n":"x"}`, "5": `{`, "6": "", "7": `{"source":"CRM"}`} {
 		require.Contains(t, s.github(202, id, body), `"refused":1`, body)
 	}
@@ -175,4 +185,34 @@ func TestAHooksRecordIsReplayedWithItsHeadersAndOnlyAsItsSource(t *testing.T) {
 	require.Equal(t, 1, replayed.Refused)
 	require.Equal(t, []string{"7 made"},
 		s.Texts(`select concat(data->>'n', ' ', data->'headers'->>'x-event') from crosswalk.bodies where data is not null`))
+}
+
+func TestAHandshakeIsAnsweredAndNotStored(t *testing.T) {
+	s := newHookSite(t)
+	const challenge = `{"type":"url_verification","challenge":"abc123"}`
+	now := strconv.FormatInt(time.Now().Unix(), 10)
+	s.post(401, "slack", challenge)
+	require.Equal(t, "abc123", s.post(200, "slack", challenge,
+		"X-Slack-Request-Timestamp", now, "X-Slack-Signature", "v0="+sign("v0:"+now+":"+challenge)))
+	require.Equal(t, "<b> 1", s.post(200, "graph?validationToken=%3Cb%3E+1", ""))
+	require.Empty(t, s.post(200, "woo", "webhook_id=7", "Content-Type", "application/x-www-form-urlencoded"))
+	s.post(401, "woo", "webhook_id=7&n=1", "Content-Type", "application/x-www-form-urlencoded")
+	s.post(401, "asks", challenge)
+	require.JSONEq(t, `{"echo":"abc123"}`, s.post(200, "asks", challenge, "Authorization", "Basic dTpTRUNSRVQ="))
+	require.Zero(t, s.Count(`crosswalk.messages`)+s.Count(`crosswalk.records`))
+}
+
+func TestASenderGetsTheAnswerThatItExpectsAndItsTokenIsNotKept(t *testing.T) {
+	s := newHookSite(t)
+	const none = `{"value":[]}`
+	signature, err := hex.DecodeString(sign(none))
+	require.NoError(t, err)
+	require.Empty(t, s.post(200, "xero", none, "X-Xero-Signature", base64.StdEncoding.EncodeToString(signature)))
+	require.Empty(t, s.post(401, "xero", none, "X-Xero-Signature", "AAAA"))
+	require.Zero(t, s.Count(`crosswalk.messages`))
+
+	require.Equal(t, "[accepted]", s.post(200, "form", "id=1&key=SECRET&name=Mill+Cafe"))
+	s.post(202, "graph", `{"value":[{"id":"2","clientState":"SECRET"}]}`)
+	require.Equal(t, []string{`{"id": "1", "name": "Mill Cafe"}`, `{"id": "2", "clientState": null}`},
+		s.Texts(`select data::jsonb::text from crosswalk.bodies order by id`))
 }

@@ -13,7 +13,7 @@ paths:
       operationId: hook
       summary: Store a sender's own webhook
       description: >
-        The request proves its sender by the hook's scheme, and needs no token. Query parameters are ignored.
+        The request proves its sender by the hook's scheme, and needs no token. No query parameter is refused.
         CROSSWALK_HOOK_ADDRESS serves this route alone.
       security: []
       parameters:
@@ -23,6 +23,8 @@ paths:
         content:
           "*/*": {schema: {type: string, format: binary, description: What the hook's mapping reads.}}
       responses:
+        "200":
+          description: The answer to a handshake, or the one that the hook's sender expects in place of 202.
         "202":
           description: The body is stored, whatever the mapping made of it.
           content:
@@ -39,7 +41,7 @@ paths:
                   records: {type: integer, description: Records that the mapping was given.}
                   empty: {type: integer, description: Records that yielded no message.}
         "400": {$ref: "#/components/responses/Problem"}
-        "401": {$ref: "#/components/responses/Problem"}
+        "401": {description: "The request is not verified. The body is a problem, unless the hook's answer has no body."}
         "404": {$ref: "#/components/responses/Problem"}
         "413": {$ref: "#/components/responses/Problem"}
         "415": {$ref: "#/components/responses/Problem"}

@@ -86,7 +86,7 @@ func (a *API) store(r *http.Request, req ops.ExportRequest, c *access.Caller) (r
 	}
 	defer upload.close()
 	err = upload.inTurn(r.Context(), func(whole io.Reader) error {
-		records, err := a.permitted(reader(r.Context(), whole), c)
+		records, err := a.permitted(reader(r.Context(), whole), c, a.Ops.Config.Mappings[req.Format.Mapping].Records != "")
 		if err != nil {
 			return err
 		}
@@ -102,12 +102,13 @@ func (a *API) store(r *http.Request, req ops.ExportRequest, c *access.Caller) (r
 }
 
 // permitted collects a request's records, and refuses those of sources that the caller may not send as.
-func (a *API) permitted(all iter.Seq[intake.Record], c *access.Caller) ([]intake.Record, error) {
+// Only a page may have none.
+func (a *API) permitted(all iter.Seq[intake.Record], c *access.Caller, paged bool) ([]intake.Record, error) {
 	records, err := intake.Collect(all)
 	if err != nil {
 		return nil, &intake.TooLargeError{Err: err}
 	}
-	if len(records) == 0 {
+	if len(records) == 0 && !paged {
 		return nil, fmt.Errorf("the request holds no message, so %w", errNothingStored)
 	}
 	for i := range records {
@@ -151,14 +152,16 @@ func results(r *intake.Receipt) (all []result) {
 }
 
 func respond(w http.ResponseWriter, receipts []intake.Receipt, exported *ops.Exported) {
-	all := answer{Exported: exported}
+	all := answer{Exported: exported, Results: []result{}}
 	for i := range receipts {
 		all.Count(&receipts[i])
 		all.Results = append(all.Results, results(&receipts[i])...)
 	}
-	switch first := receipts[0].Err; {
-	case all.Refused < len(receipts):
+	if all.Refused < len(receipts) || len(receipts) == 0 {
 		reply(w, http.StatusAccepted, "application/json", all)
+		return
+	}
+	switch first := receipts[0].Err; {
 	case errors.Is(first, errForeignSource):
 		refuse(w, http.StatusForbidden, first.Error(), all.Results...)
 	case errors.Is(first, intake.ErrNameTaken):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -19,6 +20,11 @@ var (
 	notFinite    = regexp.MustCompile(`(?i)^(nan|[-+]?inf(inity)?)$`)
 	dollarAmount = regexp.MustCompile(`^-?\$\d{1,3}(,?\d{3})*(\.\d+)?$`)
 
+	// twoWays has a point that may be for thousands.
+	twoWays = regexp.MustCompile(`^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$`)
+
+	errTwoWays = errors.New(`is a text such as "7.000", which could be read in two ways; ` +
+		`have the mapping read it as a number, or set the table's decimal to "."`)
 	errNoNumber = errors.New("is no number written like -1234.5")
 	errRange    = errors.New("is out of range")
 )
@@ -27,6 +33,11 @@ const allowRounding = "; set round on the column to allow that"
 
 // mostDigits is a little more than a numeric can have.
 const mostDigits = 150_000
+
+// Number reports whether the type is one for numbers.
+func (t *Type) Number() bool {
+	return slices.Contains([]string{"int2", "int4", "int8", "numeric", "money", "float4", "float8"}, t.Base)
+}
 
 func number(s string) (*big.Rat, error) {
 	if !decimal.MatchString(s) {

@@ -19,6 +19,8 @@ type Options struct {
 	False config.FalseAs
 	// Round lets numbers and times lose decimals.
 	Round bool
+	// Point says that a point in a text is a decimal point, even in 7.000.
+	Point bool
 }
 
 // Value is the text for Cast, or NULL.
@@ -56,6 +58,8 @@ func (t *Type) FromJSON(v *jsonpath.Node, o Options) (Value, error) {
 		return Value{Text: text}, err
 	case kind == '[' || kind == '{':
 		return Null, errors.New("is a list or an object, where a single value belongs")
+	case kind == '"' && t.Number() && !o.Point && twoWays.MatchString(v.Text()):
+		return Null, errTwoWays
 	case stray && o.False == config.FalseAsEmpty:
 		return Null, nil
 	case stray && o.False != config.FalseAsText:
