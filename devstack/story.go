@@ -15,7 +15,6 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/feed"
-	"github.com/crosswalk/crosswalk/internal/feed/outbound"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/handler/docstore"
 	"github.com/crosswalk/crosswalk/internal/intake"
@@ -25,6 +24,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 
 // story keeps its first error, after which its steps do nothing.

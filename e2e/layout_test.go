@@ -14,8 +14,8 @@ const module = "github.com/crosswalk/crosswalk/"
 
 // layers lists the entries of internal/ as docs/architecture.md does. Each may import only those before it.
 var layers = []string{
-	"text", "loop", "pg", "format", "message", "step", "config",
-	"identity", "queue", "journal", "intake", "handler", "feed", "apply", "index",
+	"text", "loop", "pg", "format", "message", "step", "config", "owner",
+	"identity", "choose", "queue", "journal", "caller", "intake", "handler", "feed", "target", "apply", "index",
 	"temporal", "ops", "web", "app", "testkit",
 }
 

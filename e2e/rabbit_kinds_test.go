@@ -16,7 +16,9 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/intake/rabbit"
+	"github.com/crosswalk/crosswalk/internal/intake/runner"
 	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/testkit"
 	"github.com/crosswalk/crosswalk/internal/testkit/process"
 )
 
@@ -49,8 +51,8 @@ func (q *brokerQueue) connect(b *broker, args amqp.Table) {
 	require.NoError(q.t, err)
 }
 
-func (q *brokerQueue) intake() *rabbit.Intake {
-	in, err := rabbit.New(q.Config, "erp")
+func (q *brokerQueue) intake() *runner.Runner {
+	in, err := rabbit.Kind.Open(q.Config, "erp")
 	require.NoError(q.t, err)
 	in.Pool, in.Log, in.Stored = q.Pool, slog.New(slog.NewTextHandler(&q.log, nil)), func(string, intake.Counts) {}
 	return in
@@ -60,7 +62,7 @@ func (q *brokerQueue) reader() (stop func()) {
 	in := q.intake()
 	ctx, cancel := context.WithCancel(q.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { loop.Loop{Name: "consume", Every: 100 * time.Millisecond, Pass: in.Consume}.Run(ctx, in.Log) })
+	running.Go(func() { loop.Loop{Name: "consume", Every: 100 * time.Millisecond, Pass: in.Pass}.Run(ctx, in.Log) })
 	stop = func() {
 		cancel()
 		running.Wait()
@@ -119,7 +121,7 @@ func (q *brokerQueue) whileStuck(send, fn func()) {
 func (q *brokerQueue) says(words string) {
 	q.t.Helper()
 	eventually(q.t, "the log says "+words, func() bool { return strings.Contains(q.log.String(), words) })
-	require.ErrorContains(q.t, q.intake().Check(q.t.Context()), words)
+	require.ErrorContains(q.t, q.intake().Try(q.t.Context()), words)
 }
 
 func TestEachKindOfRabbitMQQueueIsReadWholeAndInOrder(t *testing.T) {
@@ -132,16 +134,15 @@ func TestEachKindOfRabbitMQQueueIsReadWholeAndInOrder(t *testing.T) {
 	} {
 		t.Run(kind, func(t *testing.T) {
 			q := b.queue(t, kind, args)
-			q.send(10, 0)
-			require.NoError(t, q.intake().Check(t.Context()))
-			stopFirst := q.reader()
-			q.allAreStoredInOrder()
-			q.reader()
-			q.send(300, 0)
-			q.allAreStoredInOrder()
-			require.NoError(t, q.intake().Check(t.Context()))
-			q.whileStuck(func() { q.send(300, 0) }, stopFirst)
-			q.allAreStoredInOrder()
+			require.NoError(t, q.intake().Try(t.Context()))
+			// The bodies have no id, so one that is read twice would be stored twice.
+			q.ReadsInOrder(testkit.Outside{Start: q.reader, Put: func(bodies ...string) {
+				var deliveries []amqp.Publishing
+				for _, body := range bodies {
+					deliveries = append(deliveries, amqp.Publishing{Body: []byte(body)})
+				}
+				q.put(deliveries...)
+			}})
 		})
 		if kind == "stream" {
 			continue
@@ -158,7 +159,7 @@ func TestEachKindOfRabbitMQQueueIsReadWholeAndInOrder(t *testing.T) {
 			if kind == "quorum" {
 				_, err = q.channel.Consume(q.name, "foreign", false, false, false, false, nil)
 				require.NoError(t, err)
-				require.ErrorContains(t, q.intake().Check(t.Context()), "has another consumer")
+				require.ErrorContains(t, q.intake().Try(t.Context()), "has another consumer")
 			}
 		})
 	}

@@ -3,6 +3,7 @@ package schema
 
 import (
 	"context"
+	"crypto/sha256"
 	"embed"
 	"errors"
 	"fmt"
@@ -21,6 +22,20 @@ import (
 
 //go:embed *.sql
 var migrations embed.FS
+
+// The views, functions and triggers are not migrated. Each file is installed whole, whenever any of them has changed.
+//
+//go:embed routines/*.sql
+var routineFiles embed.FS
+
+var routines = sync.OnceValues(func() (sql, digest string) {
+	names, _ := fs.Glob(routineFiles, "routines/*.sql") // The pattern is sound, and the files are built in.
+	for _, name := range names {
+		content, _ := routineFiles.ReadFile(name)
+		sql += string(content)
+	}
+	return sql, fmt.Sprintf("routines %.8x", sha256.Sum256([]byte(sql)))
+})
 
 // ErrTooNew means that a later release of Crosswalk has migrated the database.
 var ErrTooNew = errors.New("the database schema is newer than this program")
@@ -85,7 +100,9 @@ func checkMigration(ctx context.Context, pool *pgxpool.Pool) error {
 
 func upToDate(ctx context.Context, db pg.DB) (bool, error) {
 	version, latest := 0, Version()
-	err := db.QueryRow(ctx, `select version from crosswalk.schema_version`).Scan(&version)
+	var installed string
+	err := db.QueryRow(ctx, `select version, coalesce(obj_description(tableoid, 'pg_class'), '') from crosswalk.schema_version`).
+		Scan(&version, &installed)
 	switch {
 	case pg.Code(err) == pg.UndefinedTable:
 		return false, nil
@@ -94,7 +111,8 @@ func upToDate(ctx context.Context, db pg.DB) (bool, error) {
 	case version > latest:
 		return false, fmt.Errorf("%w (version %d, against %d): upgrade Crosswalk", ErrTooNew, version, latest)
 	}
-	return version == latest, nil
+	_, digest := routines()
+	return version == latest && installed == digest, nil
 }
 
 // apply runs tern inside one transaction, which also keeps its session lock on one
@@ -133,6 +151,10 @@ func apply(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	if err := m.Migrate(ctx); err != nil {
+		return err
+	}
+	sql, digest := routines()
+	if _, err := tx.Exec(ctx, sql+`comment on table crosswalk.schema_version is '`+digest+`'`); err != nil {
 		return err
 	}
 	return reencode(ctx, tx, from)

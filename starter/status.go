@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
-	"github.com/crosswalk/crosswalk/internal/ops/retention"
+	"github.com/crosswalk/crosswalk/internal/owner"
 )
 
 func (a *app) status() *cobra.Command {
@@ -75,7 +75,7 @@ func printOverview(t *table, o *ops.Overview) {
 }
 
 // printSpace leaves out what is too small to matter.
-func printSpace(t *table, spaces []retention.Space) {
+func printSpace(t *table, spaces []owner.Space) {
 	const megabyte = 1_000_000
 	var total int64
 	for _, s := range spaces {

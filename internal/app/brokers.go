@@ -5,38 +5,32 @@ import (
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/intake"
-	"github.com/crosswalk/crosswalk/internal/intake/kafka"
-	"github.com/crosswalk/crosswalk/internal/intake/rabbit"
+	"github.com/crosswalk/crosswalk/internal/intake/runner"
 	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/ops/setup"
 )
 
 // addBrokers gives each entry a loop of its own, so that a broker that is down holds up nothing else.
 func (g *generation) addBrokers() error {
-	for name := range g.config.RabbitMQ {
-		in, err := rabbit.New(g.config, name)
-		if err != nil {
-			return err
+	for _, kind := range setup.Brokers {
+		for name := range kind.Entries(g.config) {
+			r, err := kind.Open(g.config, name)
+			if err != nil {
+				return err
+			}
+			r.Pool, r.Log, r.Stored = g.pool, g.log, g.service.delivered
+			g.addBroker(r, kind.Key+"."+name)
 		}
-		in.Pool, in.Log, in.Stored = g.pool, g.log, g.service.delivered
-		g.addBroker("rabbitmq", name, in.Consume)
-	}
-	for name := range g.config.Kafka {
-		in, err := kafka.New(g.config, name)
-		if err != nil {
-			return err
-		}
-		in.Pool, in.Log, in.Stored = g.pool, g.log, g.service.delivered
-		g.addBroker("kafka", name, in.Consume)
 	}
 	return nil
 }
 
-func (g *generation) addBroker(kind, name string, pass func(context.Context) (bool, error)) {
-	failures := g.service.metrics.IntakeErrors.WithLabelValues(kind + ":" + name)
+func (g *generation) addBroker(r *runner.Runner, entry string) {
+	failures := g.service.metrics.IntakeErrors.WithLabelValues(r.Way)
 	g.brokers = append(g.brokers, loop.Loop{
-		Name: "consume " + kind + "." + name, Every: 5 * time.Second,
+		Name: "consume " + entry, Every: 5 * time.Second,
 		Pass: func(ctx context.Context) (bool, error) {
-			more, err := pass(ctx)
+			more, err := r.Pass(ctx)
 			if err != nil && ctx.Err() == nil {
 				failures.Inc()
 			}

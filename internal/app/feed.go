@@ -12,12 +12,12 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/crosswalk/crosswalk/internal/feed"
-	"github.com/crosswalk/crosswalk/internal/feed/api"
-	"github.com/crosswalk/crosswalk/internal/feed/outbound"
 	"github.com/crosswalk/crosswalk/internal/index/subscribe"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 
 func consumerError(c *feed.Consumer) error {

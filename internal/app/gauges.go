@@ -5,9 +5,9 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/app/metrics"
 	"github.com/crosswalk/crosswalk/internal/feed"
-	"github.com/crosswalk/crosswalk/internal/feed/outbound"
 	"github.com/crosswalk/crosswalk/internal/index"
 	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 
 // addGauges adds the metrics that describe the database, and so are the same on every worker.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,7 +16,6 @@ import (
 	"github.com/crosswalk/crosswalk/internal/apply/jobs"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/feed"
-	"github.com/crosswalk/crosswalk/internal/feed/api"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/index/search"
@@ -23,6 +23,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/temporal/dispatch"
 )
 
 // generation is a worker under one revision. plan and check change nothing, so they also serve to try a revision.
@@ -93,12 +95,16 @@ func (g *generation) prepare(ctx context.Context) (err error) {
 // run works until ctx ends, and returns when its steps and calls have.
 func (g *generation) run(ctx context.Context) {
 	// The ways in and the index need only the database, and so work while Temporal is down.
-	g.runLoops(ctx, append(g.databaseLoops(), g.brokers...)...)
+	d := &dispatch.Dispatcher{Pool: g.pool, Log: g.log, Dispatched: g.service.notifiers.dispatched}
+	later := g.temporalLoops(d)
+	all := g.withProbe(slices.Concat(later, g.databaseLoops(), g.brokers))
+	g.runLoops(ctx, all[len(later):]...)
 	select {
 	case <-g.service.connected:
+		d.Cluster = g.service.cluster
 	case <-ctx.Done():
 	}
-	loops := sync.OnceFunc(func() { g.runLoops(ctx, g.loops()...) })
+	loops := sync.OnceFunc(func() { g.runLoops(ctx, all[:len(later)]...) })
 	// The SDK gives a worker up for good if its namespace stays missing, so a new one takes its place.
 	for ctx.Err() == nil {
 		if err := g.pollTemporal(ctx, loops); err != nil && ctx.Err() == nil {

@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/apply/backfill"
+	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler/table"
 	"github.com/crosswalk/crosswalk/internal/index"
+	"github.com/crosswalk/crosswalk/internal/journal/bulk"
 	"github.com/crosswalk/crosswalk/internal/journal/traffic"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
@@ -23,21 +25,18 @@ import (
 // passLimit is far above what a pass of Crosswalk's own takes.
 const passLimit = time.Minute
 
-func (g *generation) loops() []loop.Loop {
+// temporalLoops returns those that need Temporal.
+func (g *generation) temporalLoops(d *dispatch.Dispatcher) []loop.Loop {
 	s, n := g.service, g.service.notifiers
-	d := &dispatch.Dispatcher{Pool: g.pool, Cluster: s.cluster, Log: g.log, Dispatched: n.dispatched}
 	watcher := dispatch.NewWatcher(d)
 	surges := &backfill.Surges{Pool: g.pool, Config: g.config}
 	loops := []loop.Loop{
 		{
-			Name: "start workflows", Every: idleEvery, Gap: 5 * time.Millisecond, Notifier: n.start,
+			Name: "start workflows", Gap: 5 * time.Millisecond, Notifier: n.start, Looks: []string{queue.Untaken},
 			Pass: func(ctx context.Context) (bool, error) {
-				moved, err := surges.Pass(ctx)
+				_, err := surges.Pass(ctx)
 				if err != nil {
 					return false, err
-				}
-				if moved {
-					n.backfill.Notify()
 				}
 				// A type that is slow has an allowance of its own for as long as that lasts.
 				slow, _ := s.slots.Slow()
@@ -51,7 +50,7 @@ func (g *generation) loops() []loop.Loop {
 			},
 		},
 		{
-			Name: "wake parked messages", Every: idleEvery, Gap: 5 * time.Millisecond, Notifier: n.wake,
+			Name: "wake parked messages", Gap: 5 * time.Millisecond, Notifier: n.wake, Looks: waits.Due,
 			Pass: func(ctx context.Context) (bool, error) {
 				moreWakeups, err := waits.Wake(ctx, g.pool, g.config.SystemID)
 				if err != nil {
@@ -63,15 +62,15 @@ func (g *generation) loops() []loop.Loop {
 			},
 		},
 		{
-			Name: "number events", Every: idleEvery, Gap: 200 * time.Millisecond, Notifier: n.sequence,
+			Name: "number events", Gap: 200 * time.Millisecond, Looks: []string{feed.Due},
 			Pass: func(ctx context.Context) (bool, error) { return feed.Sequence(ctx, g.pool) },
 		},
 		{
-			Name: "start the backfill", Every: idleEvery, Gap: 50 * time.Millisecond, Notifier: n.backfill,
+			Name: "start the backfill", Gap: 50 * time.Millisecond, Looks: []string{backfill.Due},
 			Pass: (&dispatch.Backfiller{Dispatcher: d}).Ensure,
 		},
 		{
-			Name: "look for rings", Every: idleEvery, Gap: 500 * time.Millisecond, Notifier: n.rings,
+			Name: "look for rings", Gap: 500 * time.Millisecond, Looks: waits.Parked,
 			Pass: (&dispatch.RingFinder{Dispatcher: d, Own: g.config.SystemID}).Find,
 		},
 		// Repeated, since Temporal's data may be lost while the worker runs.
@@ -82,7 +81,7 @@ func (g *generation) loops() []loop.Loop {
 			Notifier: n.setUp,
 			Pass:     g.schedule,
 		},
-		{Name: "check on workflows", Every: idleEvery, Notifier: n.check, Pass: d.CheckRuns},
+		{Name: "check on workflows", Notifier: n.check, Looks: []string{queue.ToCheck}, Pass: d.CheckRuns},
 		{
 			Name: "list stopped workflows", Every: 2 * time.Second,
 			Pass: func(ctx context.Context) (bool, error) {
@@ -96,7 +95,7 @@ func (g *generation) loops() []loop.Loop {
 	}
 	if g.takesEdits {
 		loops = append(loops, loop.Loop{
-			Name: "take in local edits", Every: idleEvery, Gap: 100 * time.Millisecond, Notifier: n.edits, Pass: g.engine.TakeEdits,
+			Name: "take in local edits", Gap: 100 * time.Millisecond, Looks: []string{choose.EditsDue}, Pass: g.engine.TakeEdits,
 		})
 	}
 	for i := range loops {
@@ -107,19 +106,17 @@ func (g *generation) loops() []loop.Loop {
 
 // databaseLoops returns those that need no Temporal.
 func (g *generation) databaseLoops() []loop.Loop {
-	n := g.service.notifiers
 	return []loop.Loop{
-		{Name: "look for work", Every: 100 * time.Millisecond, Limit: idleEvery, Pass: g.probe},
 		g.indexLoop(),
 		{
-			Name: "finish a retry, suspend or discard", Every: idleEvery, Gap: time.Second, Limit: passLimit,
-			Notifier: n.operate,
-			Pass:     func(ctx context.Context) (bool, error) { return operate.ContinueOldest(ctx, g.pool) },
+			Name: "finish a retry, suspend or discard", Gap: time.Second, Limit: passLimit,
+			Looks: []string{bulk.Due},
+			Pass:  func(ctx context.Context) (bool, error) { return operate.ContinueOldest(ctx, g.pool) },
 		},
 		// One failed delivery may hold many records, and is replayed whole.
 		{
-			Name: "finish a replay", Every: idleEvery, Gap: time.Second, Limit: 30 * passLimit,
-			Notifier: n.replay, Pass: g.ops.ContinueReplay,
+			Name: "finish a replay", Gap: time.Second, Limit: 30 * passLimit,
+			Looks: []string{bulk.Due}, Pass: g.ops.ContinueReplay,
 		},
 		{Name: "index a table's email addresses", Every: 30 * time.Second, Pass: g.indexEmails},
 		{
@@ -163,7 +160,7 @@ func (g *generation) indexLoop() loop.Loop {
 		last = time.Now()
 		return service.Pass(ctx)
 	}
-	return loop.Loop{Name: "index messages", Every: idleEvery, Gap: 500 * time.Millisecond, Notifier: g.service.notifiers.index, Pass: pass}
+	return loop.Loop{Name: "index messages", Gap: 500 * time.Millisecond, Looks: []string{index.Due}, Pass: pass}
 }
 
 // indexEmails only warns, since a role that may not make an index would be refused again at once.

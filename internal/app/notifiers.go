@@ -10,16 +10,15 @@ import (
 
 // notifiers let a worker follow up its own work at once. What other processes commit, the probe finds by polling.
 type notifiers struct {
-	start, wake, check, setUp, revision                      loop.Notifier
-	sequence, backfill, rings, operate, replay, index, edits loop.Notifier
-	changes                                                  atomic.Int64
-	busyUntil                                                atomic.Pointer[time.Time]
+	start, wake, check, setUp, revision loop.Notifier
+	changes                             atomic.Int64
+	busyUntil                           atomic.Pointer[time.Time]
 }
 
 func newNotifiers() *notifiers {
 	n := &notifiers{}
 	for _, notifier := range []*loop.Notifier{
-		&n.start, &n.wake, &n.check, &n.setUp, &n.revision, &n.sequence, &n.backfill, &n.rings, &n.operate, &n.replay, &n.index, &n.edits,
+		&n.start, &n.wake, &n.check, &n.setUp, &n.revision,
 	} {
 		*notifier = loop.NewNotifier()
 	}

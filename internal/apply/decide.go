@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/config"
-	"github.com/crosswalk/crosswalk/internal/feed/api"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/queue/waits"
+	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 

@@ -2,9 +2,7 @@ package apply_test
 
 import (
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"testing"
 	"time"
 
@@ -62,13 +60,6 @@ func TestSettingAFormOnAFilledMapNeedsARewriteThatSplitsNothing(t *testing.T) {
 
 	_, err = intake.Store(t.Context(), l.Pool, &old, l.Records("S/stale t A:7"))
 	require.ErrorContains(t, err, "is not set here, and integer", "a process with the old configuration stores nothing")
-}
-
-func TestARewriteKnowsEveryTableThatHoldsIdentifiers(t *testing.T) {
-	l := local(t)
-	require.ElementsMatch(t, slices.AppendSeq([]string{"contributions"}, maps.Keys(repair.SpeltTables)), l.Texts(`
-		select table_name::text from information_schema.columns join information_schema.tables using (table_schema, table_name)
-		where table_schema = 'crosswalk' and column_name = 'entity_id' and table_type = 'BASE TABLE'`))
 }
 
 // in2099 is a Time in the notation.

@@ -104,9 +104,7 @@ func TestRetentionTakesOldBodiesAndNothingElse(t *testing.T) {
 	l.Exec(`update crosswalk.messages set finished_at = accepted_at where message_id = 'old'`)
 	l.Index()
 
-	removed, err := journal.PruneBodies(t.Context(), l.Pool, l.Config.Retention.KeepBodies())
-	require.NoError(t, err)
-	require.EqualValues(t, 1, removed)
+	require.EqualValues(t, 1, l.PruneBodies(l.Config.Retention.KeepBodies()))
 	require.Zero(t, l.Count(`crosswalk.bodies where id = $1`, l.Entry("S/old").Number))
 
 	l.Send("S/old t A:1", "S/x x X:1")

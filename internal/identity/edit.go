@@ -85,30 +85,6 @@ func Remove(ctx context.Context, tx pgx.Tx, typ string, id message.Identifier, o
 		returning system_id, system_name, entity_id`, typ, id.SystemID, id.EntityID, objectID)
 }
 
-// Merge moves the identifiers and marks of drop to keep, and leaves a redirect. It returns the ids
-// that now stand for keep, its own last.
-func Merge(ctx context.Context, tx pgx.Tx, typ, keep, drop string, auditID int64) ([]string, error) {
-	var b pgx.Batch
-	b.Queue(`insert into crosswalk.objects (type, object_id) values ($1, $2), ($1, $3) on conflict do nothing`, typ, keep, drop)
-	b.Queue(`update crosswalk.objects set merged_into = $2 where type = $1 and object_id = $3`, typ, keep, drop)
-	b.Queue(`update crosswalk.objects set merged_into = $2 where type = $1 and merged_into = $3`, typ, keep, drop)
-	b.Queue(`
-		with moved as (delete from crosswalk.identifiers where type = $1 and object_id = $3 returning *)
-		insert into crosswalk.identifiers (type, system_id, entity_id, object_id, system_name, taught_by, audit_id, created_at)
-		select type, system_id, entity_id, $2::text, system_name, taught_by, $4::bigint, created_at from moved
-		on conflict do nothing`, typ, keep, drop, auditID)
-	b.Queue(`
-		with moved as (delete from crosswalk.marks where type = $1 and object_id = $3 returning *)
-		insert into crosswalk.marks as m select type, $2::text, source, version, message, time from moved
-		on conflict (type, object_id, source) `+keepHigher, typ, keep, drop)
-	if err := pg.Send(ctx, tx, &b); err != nil {
-		return nil, err
-	}
-	ids, err := pg.Column[string](ctx, tx, `select object_id from crosswalk.objects where type = $1 and merged_into = $2`,
-		typ, keep)
-	return append(ids, keep), err
-}
-
 // ForgetVersions is for an object that was split: its highest Version or Time may have been the other half's,
 // and would supersede messages that are new.
 func ForgetVersions(ctx context.Context, tx pgx.Tx, typ, objectID string) error {

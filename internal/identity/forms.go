@@ -77,3 +77,19 @@ func SetForm(ctx context.Context, tx pgx.Tx, system string, form message.Form) e
 	b.Queue(`insert into crosswalk.forms select $1::text, $2::text where $2 <> ''`, system, form)
 	return pg.Send(ctx, tx, &b)
 }
+
+// Collision is an id that several objects had, each in another spelling.
+type Collision struct {
+	Type      string   `json:"type"`
+	System    string   `json:"system"`
+	Entity    string   `json:"entity"`
+	ObjectIDs []string `json:"object_ids"`
+}
+
+// Collisions returns those among the new ids in pg_temp.spellings.
+func Collisions(ctx context.Context, tx pgx.Tx, system string) ([]Collision, error) {
+	return pg.All[Collision](ctx, tx, `
+		select type, system_id, entity_id, array_agg(object_id order by object_id) from crosswalk.identifiers
+		where system_id = $1 and entity_id in (select new from pg_temp.spellings)
+		group by 1, 2, 3 having count(*) > 1 order by 1, 3`, system)
+}

@@ -101,3 +101,8 @@ func Learn(b *pgx.Batch, learnings []Learning) {
 			keys.Types, keys.Systems, keys.Entities, names, objectIDs, messages)
 	}
 }
+
+// Know registers objects that are older than Crosswalk, unless it has met them.
+func Know(b *pgx.Batch, typ string, objectIDs ...string) {
+	b.Queue(`insert into crosswalk.objects (type, object_id) select $1::text, unnest($2::text[]) on conflict do nothing`, typ, objectIDs)
+}

@@ -19,12 +19,6 @@ func SetTombstone(b *pgx.Batch, subject *Resolution, number int64) {
 	joinMarks(b, subject.Tombstones, number)
 }
 
-// JoinTombstones makes one of several.
-func JoinTombstones(b *pgx.Batch, tombstones []int64) {
-	b.Queue(`update crosswalk.tombstones set tombstone = $2 where tombstone = any($1::bigint[])`, tombstones, tombstones[0])
-	joinMarks(b, tombstones[1:], tombstones[0])
-}
-
 func joinMarks(b *pgx.Batch, from []int64, to int64) {
 	b.Queue(`
 		with old as (delete from crosswalk.tombstone_marks where tombstone = any($1::bigint[]) returning *)

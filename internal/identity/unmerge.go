@@ -70,23 +70,13 @@ func (m *Merged) Brought(ctx context.Context, db pg.DB) ([]string, error) {
 		table brought`, m.Type, m.ObjectID)
 }
 
-// Undo makes the dropped object one of its own again, with these identifiers and the redirects that it brought.
-func (m *Merged) Undo(ctx context.Context, tx pgx.Tx, holder string, back []Held, brought []string, auditID int64) error {
-	var b pgx.Batch
-	b.Queue(`update crosswalk.objects set merged_into = $2 where type = $1 and object_id = any($3::text[]) and object_id <> $2`,
-		m.Type, m.ObjectID, brought)
-	b.Queue(`update crosswalk.objects set merged_into = null, deleted = $3 where (type, object_id) = ($1, $2)`,
-		m.Type, m.ObjectID, m.Deleted)
-	b.Queue(`delete from crosswalk.merges where (type, object_id) = ($1, $2)`, m.Type, m.ObjectID)
-	for _, id := range back {
-		const row = `(type, system_id, entity_id, object_id) = ($1, $2, $3, $4)`
-		b.Queue(`
-			insert into crosswalk.identifiers (type, system_id, entity_id, object_id, system_name, taught_by, audit_id, created_at)
-			select type, system_id, entity_id, $5::text, system_name, taught_by, $6::bigint, created_at
-			from crosswalk.identifiers where `+row, m.Type, id.SystemID, id.EntityID, holder, m.ObjectID, auditID)
-		if !id.Shared {
-			b.Queue(`delete from crosswalk.identifiers where `+row, m.Type, id.SystemID, id.EntityID, holder)
-		}
-	}
-	return pg.Send(ctx, tx, &b)
+// MergesWith returns those whose copy of the handlers' values has a text. Merges are rare, so it reads them all.
+func MergesWith(ctx context.Context, db pg.DB, text string) ([]Merged, error) {
+	return pg.All[Merged](ctx, db, `
+		select type, object_id, kept_id, after, deleted, before from crosswalk.merges where strpos(before::text, $1) > 0`, text)
+}
+
+// SaveBefore replaces that copy.
+func (m *Merged) SaveBefore(b *pgx.Batch) {
+	b.Queue(`update crosswalk.merges set before = $3::text::json where (type, object_id) = ($1, $2)`, m.Type, m.ObjectID, string(m.Before))
 }

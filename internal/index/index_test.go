@@ -87,9 +87,7 @@ func TestAPausedIndexKeepsItsEntriesAndTheirBodies(t *testing.T) {
 	require.Equal(t, map[string]int64{config.DefaultChannel: 2}, indexStatus(l).Indexes)
 	require.Contains(t, standing(l, "S/1").Why, "paused")
 	prune := func() int64 {
-		n, err := journal.PruneBodies(t.Context(), l.Pool, 0)
-		require.NoError(t, err)
-		return n
+		return l.PruneBodies(0)
 	}
 	require.Zero(t, prune())
 

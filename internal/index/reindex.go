@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
@@ -68,9 +69,7 @@ func Reindex(ctx context.Context, pool *pgxpool.Pool, cfg *config.Index, s Selec
 		}
 		p.Handed += int64(len(numbers))
 		var b pgx.Batch
-		// A change of status that is under way would not see the mark. It has to commit first, so that the entry sees it.
-		b.Queue(`select from crosswalk.items where id = any($1::bigint[]) order by id for share`, numbers)
-		b.Queue(`update crosswalk.messages set indexed = true where id = any($1::bigint[]) and not indexed`, numbers)
+		journal.MarkIndexed(&b, numbers)
 		b.Queue(`
 			insert into crosswalk.index_sync (message, index_name, operation)
 			select id, channel, $2 from crosswalk.messages where id = any($1::bigint[])`, numbers, Add)

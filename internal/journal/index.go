@@ -3,6 +3,8 @@ package journal
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/text"
@@ -35,4 +37,11 @@ func SetIndexFault(ctx context.Context, db pg.DB, fault string, numbers ...int64
 		update crosswalk.messages set index_fault = nullif($2, '') where id = any($1::bigint[]) and coalesce(index_fault, '') <> $2`,
 		numbers, text.Clip(fault, 2000))
 	return err
+}
+
+// MarkIndexed notes that messages have been handed to the index.
+func MarkIndexed(b *pgx.Batch, numbers []int64) {
+	// A change of status that is under way would not see the mark. It has to commit first, so that the index sees it.
+	b.Queue(`select from crosswalk.items where id = any($1::bigint[]) order by id for share`, numbers)
+	b.Queue(`update crosswalk.messages set indexed = true where id = any($1::bigint[]) and not indexed`, numbers)
 }

@@ -67,8 +67,8 @@ func Mentioning(ctx context.Context, tx pgx.Tx, keys []int64) (numbers []int64, 
 	return numbers, err
 }
 
-// RespellMentions has the messages whose bodies are kept found by their identifiers' new forms.
-func RespellMentions(ctx context.Context, tx pgx.Tx, forms message.Forms) error {
+// respellMentions has the messages whose bodies are kept found by their identifiers' new forms.
+func respellMentions(ctx context.Context, tx pgx.Tx, forms message.Forms) error {
 	for after := int64(0); ; {
 		numbers, err := pg.Column[int64](ctx, tx, `select id from crosswalk.bodies where id > $1 order by id limit 1000`, after)
 		if err != nil || len(numbers) == 0 {

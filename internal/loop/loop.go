@@ -33,6 +33,9 @@ type Loop struct {
 	// Gap is the shortest, so that under load each pass finds a batch of work.
 	Gap      time.Duration
 	Notifier Notifier
+	// Looks has the ends of queries, such as "from t order by id", any row of which means that there is work.
+	// Each should take the first entry of an index, which is quick however many dead rows its table has.
+	Looks []string
 	// Limit, if set, ends a pass that hangs on a connection that has gone silent.
 	Limit time.Duration
 }

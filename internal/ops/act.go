@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/journal/bulk"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
 )
 
@@ -86,8 +87,7 @@ func (o *Ops) submit(ctx context.Context, req *ActRequest) (Acted, error) {
 		if result.AuditID, result.Selected, err = operate.Submit(ctx, tx, r); err != nil {
 			return err
 		}
-		return req.Seen.check(ctx, tx, "messages", `
-			select item_id, status from crosswalk.pending_actions where audit_id = $1`, result.AuditID)
+		return req.Seen.check(ctx, tx, "messages", bulk.Pending, result.AuditID)
 	})
 	return result, err
 }

@@ -4,32 +4,21 @@ import (
 	"cmp"
 	"context"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
+	"github.com/crosswalk/crosswalk/internal/journal/bulk"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
 	"github.com/crosswalk/crosswalk/internal/ops/replay"
-	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // Bulk is how far a retry, suspend, discard or replay has got. A replay counts records, and the others messages.
 type Bulk struct {
-	AuditID int64     `json:"audit_id"`
-	At      time.Time `json:"at"`
-	Author
-	Action    string `json:"action"`
-	Selection string `json:"selection"`
-	Selected  int64  `json:"selected"`
-	Reached   int64  `json:"reached"`
-	// Changed is less than Reached if messages had moved on, or records map to the same as before.
-	Changed int64 `json:"changed"`
-	// Refused counts the records that their mapping cannot take.
-	Refused  int64 `json:"refused"`
-	Finished bool  `db:"-" json:"finished"`
+	bulk.Progress
+	Finished bool `json:"finished"`
 	// Refusals says why the first few of those are refused now. It is set once the replay has finished.
-	Refusals []ReplayedRecord `db:"-" json:"refusals,omitempty"`
+	Refusals []ReplayedRecord `json:"refusals,omitempty"`
 }
 
 // CountAct returns what an action would take, and changes nothing.
@@ -74,8 +63,7 @@ func (o *Ops) StartReplay(ctx context.Context, req ReplayRequest) (*Bulk, error)
 		if err := run.Submit(ctx, tx, req.By, strings.Join(terms, " ")); err != nil {
 			return err
 		}
-		return req.Seen.check(ctx, tx, "records", `
-			select record, '' from crosswalk.pending_replays where audit_id = $1`, run.AuditID)
+		return req.Seen.check(ctx, tx, "records", bulk.Pending, run.AuditID)
 	})
 	if err != nil {
 		return nil, err
@@ -97,16 +85,11 @@ func (o *Ops) replayEngine() *apply.Engine {
 
 // Bulk returns the progress of the action with an audit entry.
 func (o *Ops) Bulk(ctx context.Context, auditID int64) (*Bulk, error) {
-	b, err := pg.First[Bulk](ctx, o.Pool, `
-		select id, at, actor, why, action, coalesce(details ->> 'selection', ''), selected,
-			selected - (select count(*) from crosswalk.pending_actions where audit_id = $1)
-				- (select count(*) from crosswalk.pending_replays where audit_id = $1),
-			changed, refused
-		from crosswalk.audit join crosswalk.bulk_actions on audit_id = id where id = $1`, auditID)
-	if b == nil {
+	progress, err := bulk.ProgressOf(ctx, o.Pool, auditID)
+	if progress == nil {
 		return nil, cmp.Or(err, notFoundf("no progress is kept for audit entry %d", auditID))
 	}
-	b.Finished = b.Reached == b.Selected
+	b := &Bulk{Progress: *progress, Finished: progress.Reached == progress.Selected}
 	if b.Finished && b.Refused > 0 {
 		b.Refusals, err = replay.Refusals(ctx, o.replayEngine(), auditID)
 	}

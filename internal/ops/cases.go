@@ -16,8 +16,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/crosswalk/crosswalk/internal/config"
-	"github.com/crosswalk/crosswalk/internal/feed/api"
 	"github.com/crosswalk/crosswalk/internal/intake"
+	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 

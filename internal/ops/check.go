@@ -15,18 +15,16 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/feed"
-	"github.com/crosswalk/crosswalk/internal/feed/outbound"
 	"github.com/crosswalk/crosswalk/internal/handler/table"
 	"github.com/crosswalk/crosswalk/internal/handler/webhook"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/index/search"
 	"github.com/crosswalk/crosswalk/internal/intake/hook"
-	"github.com/crosswalk/crosswalk/internal/intake/kafka"
-	"github.com/crosswalk/crosswalk/internal/intake/rabbit"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/ops/revision"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 	"github.com/crosswalk/crosswalk/internal/temporal/cluster"
 	"github.com/crosswalk/crosswalk/schema"
 )
@@ -107,25 +105,28 @@ func check(ctx context.Context, cfg *config.Config, faults error) []Checked {
 		}
 		c.add("target "+name, errors.Join(idErr, err))
 	}
-	for _, name := range slices.Sorted(maps.Keys(cfg.RabbitMQ)) {
-		in, err := rabbit.New(cfg, name)
-		if err == nil {
-			err = in.Check(ctx)
-		}
-		c.add("RabbitMQ "+name, err)
-	}
-	for _, name := range slices.Sorted(maps.Keys(cfg.Kafka)) {
-		in, err := kafka.New(cfg, name)
-		if err == nil {
-			err = in.Check(ctx)
-		}
-		c.add("Kafka "+name, err)
-	}
+	c.brokers(ctx, cfg)
 	for _, name := range slices.Sorted(maps.Keys(cfg.HTTP.Hooks)) {
 		_, err := hook.New(cfg, name)
 		c.add("hook "+name, err)
 	}
 	return c
+}
+
+func (c *checks) brokers(ctx context.Context, cfg *config.Config) {
+	for _, kind := range setup.Brokers {
+		for _, name := range slices.Sorted(kind.Entries(cfg)) {
+			r, err := kind.Open(cfg, name)
+			if err == nil {
+				// PostgreSQL has a check of its own.
+				r.Pool, _ = pg.Open(ctx, cfg.DatabaseURL, 1)
+				if err = r.Try(ctx); r.Pool != nil {
+					r.Pool.Close()
+				}
+			}
+			c.add(kind.Title+" "+name, err)
+		}
+	}
 }
 
 func (c *checks) mappings(cfg *config.Config) {

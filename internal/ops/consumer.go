@@ -11,8 +11,8 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/feed"
-	"github.com/crosswalk/crosswalk/internal/feed/outbound"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 
 // ReadFeedRequest reads the feed as one consumer. Its lists add to the filter of a configured one.

@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/crosswalk/crosswalk/internal/feed"
-	"github.com/crosswalk/crosswalk/internal/feed/api"
-	"github.com/crosswalk/crosswalk/internal/feed/outbound"
 	"github.com/crosswalk/crosswalk/internal/identity/erased"
 	"github.com/crosswalk/crosswalk/internal/intake/export"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
+	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 

@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/crosswalk/crosswalk/internal/feed"
-	"github.com/crosswalk/crosswalk/internal/feed/outbound"
 	"github.com/crosswalk/crosswalk/internal/handler/table"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 
 // Watch describes the triggers on one table.

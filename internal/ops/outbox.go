@@ -3,8 +3,8 @@ package ops
 import (
 	"context"
 
-	"github.com/crosswalk/crosswalk/internal/feed/api"
-	"github.com/crosswalk/crosswalk/internal/feed/outbound"
+	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 
 type (

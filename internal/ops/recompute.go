@@ -8,9 +8,9 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/apply/backfill"
+	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
 	"github.com/crosswalk/crosswalk/internal/identity"
-	"github.com/crosswalk/crosswalk/internal/identity/choose"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"

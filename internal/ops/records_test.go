@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/crosswalk/crosswalk/internal/intake"
-	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
@@ -190,7 +189,7 @@ func TestARecordIsKeptWithItsHeadersAsLongAsItsBodies(t *testing.T) {
 	s.store(`{"event":"e3","id":"3"}`)
 	s.Index()
 	prune := func(keep time.Duration) int {
-		require.NoError(t, errorOf(journal.PruneBodies(t.Context(), s.Pool, keep)))
+		s.PruneBodies(keep)
 		return s.Count("crosswalk.records")
 	}
 	require.Equal(t, 3, prune(time.Hour))

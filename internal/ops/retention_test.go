@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
-	"github.com/crosswalk/crosswalk/internal/ops/retention"
+	"github.com/crosswalk/crosswalk/internal/owner"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
@@ -15,7 +15,7 @@ import (
 func TestRetentionTakesOnlyWhatIsSetOldAndNoLongerNeeded(t *testing.T) {
 	l := testkit.NewLocal(t, server, "")
 	prune := func(settings string) step.Pruned {
-		pruned, err := retention.Prune(t.Context(), l.Pool, testkit.Config(t, "retention: {"+settings+"}").Retention)
+		pruned, err := owner.Prune(t.Context(), l.Pool, testkit.Config(t, "retention: {"+settings+"}"))
 		require.NoError(t, err)
 		return pruned
 	}
@@ -41,9 +41,9 @@ func TestRetentionTakesOnlyWhatIsSetOldAndNoLongerNeeded(t *testing.T) {
 		update crosswalk.audit set at = at - interval '2 days';
 		update crosswalk.tombstones set created_at = created_at - interval '2 days';
 		update crosswalk.merges set merged_at = merged_at - interval '2 days'`)
-	require.Zero(t, prune(""), "the defaults keep it all")
-	require.Equal(t, step.Pruned{Indexed: 5, Audit: 1, Tombstones: 1, Merges: 1}, prune(all), "a row outlives its body")
-	require.Equal(t, step.Pruned{Bodies: 5, Messages: 3}, prune(all+", bodies: 1d"))
+	require.Empty(t, prune(""), "the defaults keep it all")
+	require.Equal(t, step.Pruned{"index": 5, "audit": 1, "tombstones": 1, "merges": 1}, prune(all), "a row outlives its body")
+	require.Equal(t, step.Pruned{"bodies": 5, "messages": 3}, prune(all+", bodies: 1d"))
 
 	require.Equal(t, []string{"last", "other", "waits", "late"}, l.Texts(`select message_id from crosswalk.messages order by id`))
 	require.Equal(t, 2, l.Count(`(select distinct message from crosswalk.index_terms) m`))
@@ -51,5 +51,5 @@ func TestRetentionTakesOnlyWhatIsSetOldAndNoLongerNeeded(t *testing.T) {
 	require.Equal(t, []string{"5"}, l.Texts(`select entity_id from crosswalk.tombstones`))
 
 	space := overview(l).Space
-	require.True(t, slices.ContainsFunc(space, func(s retention.Space) bool { return s.Setting == "retention.messages" && s.Bytes > 0 }))
+	require.True(t, slices.ContainsFunc(space, func(s owner.Space) bool { return s.Setting == "retention.messages" && s.Bytes > 0 }))
 }

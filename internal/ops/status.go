@@ -9,8 +9,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
-	"github.com/crosswalk/crosswalk/internal/ops/retention"
 	"github.com/crosswalk/crosswalk/internal/ops/revision"
+	"github.com/crosswalk/crosswalk/internal/owner"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/queue/waits"
 )
@@ -34,7 +34,7 @@ type Overview struct {
 	Revision int               `json:"revision"`
 	Workers  []revision.Worker `json:"workers"`
 	// Space lists what takes room in the database, largest first.
-	Space []retention.Space `json:"space"`
+	Space []owner.Space `json:"space"`
 }
 
 // Status counts messages, objects and identifiers, and says what is stuck.
@@ -53,7 +53,7 @@ func (o *Ops) Status(ctx context.Context) (v Overview, err error) {
 	if v.Workers, err = revision.Workers(ctx, o.Pool); err != nil {
 		return v, err
 	}
-	v.Space, err = retention.Spaces(ctx, o.Pool)
+	v.Space, err = owner.Spaces(ctx, o.Pool)
 	return v, err
 }
 

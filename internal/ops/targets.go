@@ -6,11 +6,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/crosswalk/crosswalk/internal/feed/api"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/handler/docstore"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/target/api"
 )
 
 // isAPI also knows a target that has left the configuration, by the objects that it still has in line.

@@ -97,16 +97,7 @@ type Outcome struct {
 }
 
 // Pruned counts what a run of the retention schedule removed.
-type Pruned struct {
-	Bodies int64 `json:"bodies"`
-	Events int64 `json:"events"`
-	// The rest is kept for ever unless a setting says otherwise.
-	Indexed    int64 `json:"indexed,omitempty"`
-	Messages   int64 `json:"messages,omitempty"`
-	Audit      int64 `json:"audit,omitempty"`
-	Tombstones int64 `json:"tombstones,omitempty"`
-	Merges     int64 `json:"merges,omitempty"`
-}
+type Pruned map[string]int64
 
 // Erased is how far an erasure has got. It holds nothing about the object.
 type Erased struct {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -18,6 +19,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
+	"github.com/crosswalk/crosswalk/internal/owner"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
@@ -155,4 +157,14 @@ func (s *Store) Operate(r operate.Request, names ...string) {
 		r.Filter.Numbers = append(r.Filter.Numbers, s.Entry(name).Number)
 	}
 	require.NoError(s.T, pg.InTx(s.T.Context(), s.Pool, func(tx pgx.Tx) error { return operate.Do(s.T.Context(), tx, r) }))
+}
+
+// PruneBodies runs retention for bodies alone, and counts those that it removes.
+func (s *Store) PruneBodies(keep time.Duration) int64 {
+	s.T.Helper()
+	cfg := *s.Config
+	cfg.Retention = config.Retention{Bodies: config.Duration(max(keep, 1))}
+	pruned, err := owner.Prune(s.T.Context(), s.Pool, &cfg)
+	require.NoError(s.T, err)
+	return pruned["bodies"]
 }

@@ -51,19 +51,13 @@ func (c *call) keys(d *handler.Delivery, body []byte) (id, idempotencyKey string
 func (c *call) begin(body []byte) error {
 	digest := sha256.Sum256(body)
 	return &handler.RecordError{Record: func(ctx context.Context, db pg.DB) error {
-		_, err := db.Exec(ctx, `
-			update crosswalk.items set call_attempt = $3, call_digest = $4 where id = $1 and call_round = $2 and call_digest is null`,
-			c.Item, c.Round, c.Attempt, digest[:])
-		return err
+		return queue.BeginCall(ctx, db, c.Item, c.Round, c.Attempt, digest[:])
 	}}
 }
 
 // end returns the error by which the endpoint has declined, and has the next call made under a new key.
 func (c *call) end(declined error) error {
 	return &handler.RecordError{Err: declined, Record: func(ctx context.Context, db pg.DB) error {
-		_, err := db.Exec(ctx, `
-			update crosswalk.items set call_round = $2 + 1, call_attempt = null, call_digest = null where id = $1 and call_round = $2`,
-			c.Item, c.Round)
-		return err
+		return queue.EndCall(ctx, db, c.Item, c.Round)
 	}}
 }

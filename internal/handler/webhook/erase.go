@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/crosswalk/crosswalk/internal/handler/httpcall"
+	"github.com/crosswalk/crosswalk/internal/caller"
 )
 
 // erase asks at an address of its own, since an endpoint that knows only messages might take it for a delete.
@@ -22,7 +22,7 @@ func (e *Endpoint) erase(ctx context.Context, _ pgx.Tx, typ, objectID string) er
 	if err != nil {
 		return err
 	}
-	response, err := httpcall.PostJSON(ctx, e.eraseURL, headers, body, longestReply)
+	response, err := caller.PostJSON(ctx, e.eraseURL, headers, body, longestReply)
 	if err != nil {
 		return fmt.Errorf("the webhook did not answer: %w", err)
 	}

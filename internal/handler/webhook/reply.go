@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crosswalk/crosswalk/internal/caller"
 	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
 	"github.com/crosswalk/crosswalk/internal/handler"
-	"github.com/crosswalk/crosswalk/internal/handler/httpcall"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
@@ -42,12 +42,12 @@ func (m members) get(key string) *jsonpath.Node {
 
 // reply is the endpoint's answer.
 type reply struct {
-	httpcall.Reply
+	caller.Reply
 	members
 	content []byte
 }
 
-func newReply(response httpcall.Reply) reply {
+func newReply(response caller.Reply) reply {
 	r := reply{Reply: response}
 	r.content, _ = io.ReadAll(text.Decode(bytes.NewReader(response.Body))) // It is in memory.
 	_ = json.Unmarshal(r.content, &r.members)                              // Anything but an object has no members.

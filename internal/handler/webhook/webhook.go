@@ -15,9 +15,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/crosswalk/crosswalk/internal/caller"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
-	"github.com/crosswalk/crosswalk/internal/handler/httpcall"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/message"
 )
@@ -160,7 +160,7 @@ func (e *Endpoint) apply(ctx context.Context, tx pgx.Tx, d *handler.Delivery) (s
 	}
 	headers.Set("Idempotency-Key", key)
 	headers.Set("Crosswalk-Attempt", strconv.Itoa(d.Attempt))
-	response, err := httpcall.PostJSON(ctx, e.URL, headers, body, longestRefusal)
+	response, err := caller.PostJSON(ctx, e.URL, headers, body, longestRefusal)
 	if err != nil {
 		return "", fmt.Errorf("the webhook did not answer: %w", err)
 	}

@@ -8,10 +8,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crosswalk/crosswalk/internal/intake/runner"
 )
 
-// Check says what keeps the topics from being read. It joins no group, takes no record and needs no Pool.
-func (in *Intake) Check(ctx context.Context) error {
+// Check joins no group.
+func (e *entry) Check(ctx context.Context, run *runner.Run) error {
+	in := &reader{entry: e, Run: run}
 	client, err := in.newProbe()
 	if err != nil {
 		return err
@@ -25,7 +28,7 @@ func (in *Intake) Check(ctx context.Context) error {
 }
 
 // checkGroup finds a member that is not a worker, which would take some of the partitions.
-func (in *Intake) checkGroup(ctx context.Context, client *kgo.Client) error {
+func (in *reader) checkGroup(ctx context.Context, client *kgo.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*brokerTimeout)
 	defer cancel()
 	request := kmsg.NewPtrDescribeGroupsRequest()

@@ -81,7 +81,7 @@ type topics struct {
 	cluster string
 }
 
-func (in *Intake) findTopics(ctx context.Context, client *kgo.Client) (topics, error) {
+func (in *reader) findTopics(ctx context.Context, client *kgo.Client) (topics, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*brokerTimeout)
 	defer cancel()
 	request := kmsg.NewPtrMetadataRequest()

@@ -58,18 +58,18 @@ func TestEachLoginWorksOverTLS(t *testing.T) {
 			login := "sasl: {mechanism: " + mechanism + ", user: u, password: SECRET}"
 			keys := "mapping: m, tls: {ca_file: " + ca + "}, " + login
 			s := newSite(t, keys, kfake.TLS(web.TLS), kfake.EnableSASL(), kfake.Superuser(mechanism, "u", "SECRET"))
-			require.NoError(t, s.intake().Check(t.Context()))
+			require.NoError(t, s.intake().Try(t.Context()))
 			stop := s.worker()
 			_, err := s.cluster.WaitGroupStable(t.Context(), "g", 1)
 			require.NoError(t, err)
 			stop()
 
 			s.configure(strings.Replace(keys, "SECRET", "SECRET2", 1))
-			err = s.intake().Check(t.Context())
+			err = s.intake().Try(t.Context())
 			require.ErrorContains(t, err, "connect to Kafka")
 			require.NotContains(t, err.Error(), "SECRET")
 			s.configure("tls: true, " + login)
-			require.ErrorContains(t, s.intake().Check(t.Context()), "certificate")
+			require.ErrorContains(t, s.intake().Try(t.Context()), "certificate")
 		})
 	}
 }
@@ -79,7 +79,7 @@ func TestCheckAndTheLogSayWhatKeepsATopicFromBeingRead(t *testing.T) {
 	entry := s.Config.Kafka["k"]
 	entry.Topics = append(entry.Topics, "late")
 	s.Config.Kafka["k"] = entry
-	require.ErrorContains(t, s.intake().Check(t.Context()), "the topic late does not exist")
+	require.ErrorContains(t, s.intake().Try(t.Context()), "the topic late does not exist")
 
 	s.worker()
 	s.produce(numbered(1)...)
@@ -88,12 +88,12 @@ func TestCheckAndTheLogSayWhatKeepsATopicFromBeingRead(t *testing.T) {
 	require.NoError(t, s.cluster.CreateTopic("late", 1, nil))
 	s.produce(&kgo.Record{Topic: "late", Value: []byte(`{"n":2}`)})
 	s.counted(intake.Counts{Accepted: 2})
-	require.NoError(t, s.intake().Check(t.Context()))
+	require.NoError(t, s.intake().Try(t.Context()))
 
 	other := s.client(kgo.ConsumerGroup("g"), kgo.ConsumeTopics("in"), kgo.ClientID("reports"))
 	_, err := s.cluster.WaitGroupStable(t.Context(), "g", 2)
 	require.NoError(t, err)
-	require.ErrorContains(t, s.intake().Check(t.Context()), `another consumer, "reports"`)
+	require.ErrorContains(t, s.intake().Try(t.Context()), `another consumer, "reports"`)
 	other.Close()
 
 	s.cluster.Close()
@@ -123,7 +123,7 @@ func TestCheckFindsATopicThatMayBeSeenButNotRead(t *testing.T) {
 	}
 	s := newSite(t, "sasl: {mechanism: plain, user: u, password: p}",
 		kfake.EnableSASL(), kfake.EnableACLs(), kfake.User("PLAIN", "u", "p", describe))
-	err := s.intake().Check(t.Context())
+	err := s.intake().Try(t.Context())
 	require.ErrorContains(t, err, "the topic in may not be read")
 	require.ErrorContains(t, err, "GROUP_AUTHORIZATION_FAILED")
 }

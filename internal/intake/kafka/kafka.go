@@ -5,19 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/crosswalk/crosswalk/internal/config"
-	"github.com/crosswalk/crosswalk/internal/intake"
+	"github.com/crosswalk/crosswalk/internal/intake/runner"
 	"github.com/crosswalk/crosswalk/internal/loop"
 )
 
@@ -30,32 +29,34 @@ const (
 	watchEvery    = 2 * time.Second
 )
 
-// Intake consumes the topics of one entry under kafka.
-type Intake struct {
+// Kind is the entries under kafka.
+var Kind = runner.Kind{
+	Key: "kafka", Title: "Kafka", New: open,
+	Entries: func(c *config.Config) iter.Seq[string] { return maps.Keys(c.Kafka) },
+}
+
+// entry is one of them.
+type entry struct {
 	name       string
 	kafka      config.Kafka
-	config     *config.Config
 	connection []kgo.Opt
-
-	Pool *pgxpool.Pool
-	Log  *slog.Logger
-	// Stored is called after each commit in the database.
-	Stored func(way string, counts intake.Counts)
 }
 
-// New checks an entry, and connects to nothing.
-func New(cfg *config.Config, name string) (*Intake, error) {
+// reader is an entry while it is read. Kafka's group takes the place of a lease and of a stored position.
+type reader struct {
+	*entry
+	*runner.Run
+	// through has the records whose offsets may be committed after the run's batch.
+	through []*kgo.Record
+}
+
+func open(cfg *config.Config, name string) (runner.Backend, error) {
 	connection, err := connectionOptions(cfg.Kafka[name])
-	if err != nil {
-		return nil, fmt.Errorf("kafka.%s: %w", name, err)
-	}
-	return &Intake{name: name, kafka: cfg.Kafka[name], config: cfg, connection: connection}, nil
+	return &entry{name: name, kafka: cfg.Kafka[name], connection: connection}, err
 }
-
-func (in *Intake) way() string { return "kafka:" + in.name }
 
 // newProbe returns a client that only asks. It gives up soon enough to say why.
-func (in *Intake) newProbe() (*kgo.Client, error) {
+func (in *reader) newProbe() (*kgo.Client, error) {
 	return kgo.NewClient(slices.Concat(in.connection, []kgo.Opt{
 		kgo.DialTimeout(brokerTimeout), kgo.RetryTimeout(brokerTimeout), kgo.RequestRetries(3),
 	})...)
@@ -63,9 +64,10 @@ func (in *Intake) newProbe() (*kgo.Client, error) {
 
 var errTopicsChanged = errors.New("a topic was created or deleted")
 
-// Consume works until ctx ends, the cluster fails, or a topic comes or goes. The client never follows a topic that
+// Read works until ctx ends, the cluster fails, or a topic comes or goes. The client never follows a topic that
 // is made again, so each call has a new one.
-func (in *Intake) Consume(ctx context.Context) (more bool, err error) {
+func (e *entry) Read(ctx context.Context, run *runner.Run) (more bool, err error) {
+	in := &reader{entry: e, Run: run}
 	probe, err := in.newProbe()
 	if err != nil {
 		return false, err
@@ -95,7 +97,7 @@ func (in *Intake) Consume(ctx context.Context) (more bool, err error) {
 }
 
 // watch returns when the topics change or the cluster is out of reach. A consumer would wait for either in silence.
-func (in *Intake) watch(ctx context.Context, probe *kgo.Client, known topics) error {
+func (in *reader) watch(ctx context.Context, probe *kgo.Client, known topics) error {
 	return loop.Poll(ctx, watchEvery, func() (bool, error) {
 		found, err := in.findTopics(ctx, probe)
 		if err != nil {
@@ -109,7 +111,7 @@ func (in *Intake) watch(ctx context.Context, probe *kgo.Client, known topics) er
 }
 
 // consume is one membership of the group.
-func (in *Intake) consume(ctx context.Context, o *offsets) error {
+func (in *reader) consume(ctx context.Context, o *offsets) error {
 	client, leave, err := in.join(ctx, o)
 	if err != nil {
 		return err
@@ -132,7 +134,7 @@ func (in *Intake) consume(ctx context.Context, o *offsets) error {
 }
 
 // join returns a client that commits only what has been marked: each second, and before it gives a partition up.
-func (in *Intake) join(ctx context.Context, o *offsets) (client *kgo.Client, leave func(), err error) {
+func (in *reader) join(ctx context.Context, o *offsets) (client *kgo.Client, leave func(), err error) {
 	// The client outlives ctx, to make its last commit.
 	own, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	client, err = kgo.NewClient(slices.Concat(in.connection, []kgo.Opt{
@@ -157,9 +159,9 @@ func (in *Intake) join(ctx context.Context, o *offsets) (client *kgo.Client, lea
 	}, nil
 }
 
-func (in *Intake) mostUnpacked() int { return max(leastUnpacked, in.config.MaxRequestBytes) }
+func (in *reader) mostUnpacked() int { return max(leastUnpacked, in.Config.MaxRequestBytes) }
 
-func (in *Intake) reportCommit(ctx context.Context) func(*kgo.Client, *kmsg.OffsetCommitRequest, *kmsg.OffsetCommitResponse, error) {
+func (in *reader) reportCommit(ctx context.Context) func(*kgo.Client, *kmsg.OffsetCommitRequest, *kmsg.OffsetCommitResponse, error) {
 	return func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, r *kmsg.OffsetCommitResponse, err error) {
 		if err := commitProblem(r, err); err != nil && !errors.Is(err, context.Canceled) {
 			in.Log.WarnContext(ctx, "cannot commit the offsets of kafka."+in.name, "error", err)
@@ -182,7 +184,7 @@ func commitProblem(response *kmsg.OffsetCommitResponse, err error) error {
 }
 
 // fetchProblem returns the errors that neither the client nor store has got past.
-func (in *Intake) fetchProblem(ctx context.Context, fetches kgo.Fetches) (problem error) {
+func (in *reader) fetchProblem(ctx context.Context, fetches kgo.Fetches) (problem error) {
 	fetches.EachError(func(topic string, number int32, err error) {
 		_, lost := errors.AsType[*kgo.ErrDataLoss](err)
 		_, skipped := errors.AsType[*kgo.ErrDecompressTooLarge](err)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/intake/kafka"
+	"github.com/crosswalk/crosswalk/internal/intake/runner"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 	"github.com/crosswalk/crosswalk/internal/testkit/pgtest"
@@ -70,9 +71,9 @@ func (s *site) configure(keys string) {
 		fmt.Sprintf("kafka: {k: {brokers: %q, topics: [in], group: g, %s}}", s.cluster.ListenAddrs()[0], keys))
 }
 
-func (s *site) intake() *kafka.Intake {
+func (s *site) intake() *runner.Runner {
 	s.t.Helper()
-	in, err := kafka.New(s.Config, "k")
+	in, err := kafka.Kind.Open(s.Config, "k")
 	require.NoError(s.t, err)
 	in.Pool, in.Log = s.Pool, slog.New(slog.NewTextHandler(&s.log, nil))
 	in.Stored = func(_ string, t intake.Counts) {
@@ -90,7 +91,7 @@ func (s *site) worker() (stop func()) {
 	in := s.intake()
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { loop.Loop{Name: "consume", Pass: in.Consume}.Run(ctx, in.Log) })
+	running.Go(func() { loop.Loop{Name: "consume", Pass: in.Pass}.Run(ctx, in.Log) })
 	stop = func() {
 		cancel()
 		running.Wait()
@@ -375,4 +376,15 @@ func TestABatchThatUnpacksPastTheLimitIsNamedAndPassedOver(t *testing.T) {
 	s.worker()
 	s.counted(intake.Counts{Accepted: 2, Refused: 1})
 	require.Contains(t, s.Texts(`select note from crosswalk.items where reason = 'invalid'`)[0], "offsets 1 to 1")
+}
+
+func TestItPassesTheRunnersSuite(t *testing.T) {
+	s := newSite(t, "")
+	s.ReadsInOrder(testkit.Outside{Start: s.worker, Put: func(bodies ...string) {
+		var records []*kgo.Record
+		for _, body := range bodies {
+			records = append(records, &kgo.Record{Value: []byte(body)})
+		}
+		s.produce(records...)
+	}})
 }

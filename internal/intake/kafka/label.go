@@ -47,14 +47,14 @@ func fingerprint(r *kgo.Record) string {
 const mostSearched = 100_000
 
 // resume returns where to go on from an offset with another topic's label, or fromStart.
-func (in *Intake) resume(ctx context.Context, o *offsets, at partition, offset int64, l label) (int64, error) {
+func (in *reader) resume(ctx context.Context, o *offsets, at partition, offset int64, l label) (int64, error) {
 	found, within, err := in.search(ctx, at, offset-1, l.last)
 	if err != nil {
 		return 0, fmt.Errorf("look into partition %d of the topic %s: %w", at.number, at.topic, err)
 	}
 	say := func(what string, from int64) (int64, error) {
 		in.Log.WarnContext(ctx, "the group's offset is from another topic of this name, "+what,
-			"entry", in.way(), "topic", at.topic, "partition", at.number, "offset", max(from, 0))
+			"entry", in.Way, "topic", at.topic, "partition", at.number, "offset", max(from, 0))
 		return from, nil
 	}
 	switch {
@@ -67,7 +67,7 @@ func (in *Intake) resume(ctx context.Context, o *offsets, at partition, offset i
 }
 
 // search returns the first offset since from whose record has the fingerprint, or -1. within says that the log reaches from.
-func (in *Intake) search(ctx context.Context, at partition, from int64, wanted string) (found int64, within bool, _ error) {
+func (in *reader) search(ctx context.Context, at partition, from int64, wanted string) (found int64, within bool, _ error) {
 	from = max(from, 0)
 	client, err := kgo.NewClient(slices.Concat(in.connection, []kgo.Opt{
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{at.topic: {at.number: kgo.NewOffset().At(from)}}),

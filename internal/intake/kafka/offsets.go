@@ -39,7 +39,7 @@ type mark struct {
 	fingerprint string
 }
 
-func (in *Intake) newOffsets(found topics) *offsets {
+func (in *reader) newOffsets(found topics) *offsets {
 	return &offsets{
 		topics: found, resume: in.resume, next: map[partition]int64{}, foreign: map[partition]label{}, read: map[partition][]mark{},
 	}

@@ -15,10 +15,10 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake"
 )
 
-func (in *Intake) delivery(topic topicID, r *kgo.Record) intake.Delivery {
+func (in *reader) delivery(topic topicID, r *kgo.Record) intake.Delivery {
 	headers := headersOf(r)
 	return intake.Delivery{
-		Way: in.way(), ID: nameOf(topic, r), Mapping: in.kafka.Mapping,
+		ID: nameOf(topic, r), Mapping: in.kafka.Mapping,
 		Headers: headers, Body: r.Value, Tombstone: r.Value == nil,
 	}
 }

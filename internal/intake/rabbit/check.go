@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/crosswalk/crosswalk/internal/intake/runner"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
-// Check says what keeps the queue from being read, and takes no message. It needs no Pool.
-func (in *Intake) Check(ctx context.Context) error {
-	c, err := in.connect()
+// Check implements runner.Backend.
+func (q *queue) Check(ctx context.Context, run *runner.Run) error {
+	c, err := q.connect()
 	if err != nil {
 		return err
 	}
@@ -22,12 +23,10 @@ func (in *Intake) Check(ctx context.Context) error {
 	if err := c.mayRead(); err != nil {
 		return err
 	}
-	pool, err := pg.Open(ctx, in.config.DatabaseURL, 1)
-	if err != nil {
-		return nil //nolint:nilerr // PostgreSQL has a check of its own.
+	if run.Pool == nil {
+		return nil
 	}
-	defer pool.Close()
-	s, err := in.standing(ctx, pool)
+	s, err := run.Standing(ctx, q.broker.Queue)
 	switch {
 	case pg.Code(err) == pg.UndefinedTable:
 		// The database has yet to be migrated, so it cannot say whose the consumer is.
@@ -35,9 +34,9 @@ func (in *Intake) Check(ctx context.Context) error {
 	case err != nil:
 		return err
 	case consumers > 0 && !s.Read:
-		return in.foreignConsumer()
+		return q.foreignConsumer()
 	case s.Problem != "":
-		return errors.Join(in.sharedWith(consumers), fmt.Errorf("a worker has just failed to read it: %s", s.Problem))
+		return errors.Join(q.sharedWith(consumers), fmt.Errorf("a worker has just failed to read it: %s", s.Problem))
 	}
-	return in.sharedWith(consumers)
+	return q.sharedWith(consumers)
 }

@@ -26,11 +26,11 @@ type connection struct {
 	held   *held
 }
 
-func (in *Intake) connect() (*connection, error) {
-	c := &connection{broker: in.broker, held: newHeld()}
+func (q *queue) connect() (*connection, error) {
+	c := &connection{broker: q.broker, held: newHeld()}
 	var err error
 	c.amqp, err = amqp.DialConfig(
-		in.url,
+		q.url,
 		amqp.Config{Heartbeat: brokerTimeout, Dial: func(network, address string) (net.Conn, error) {
 			conn, err := amqp.DefaultDial(brokerTimeout)(network, address)
 			return &pausingConn{Conn: conn, held: c.held}, err
@@ -54,11 +54,11 @@ func (c *connection) consumers() (int, error) {
 		return 0, err
 	}
 	defer func() { _ = channel.Close() }()
-	queue, err := channel.QueueDeclarePassive(c.broker.Queue, true, false, false, false, nil)
+	found, err := channel.QueueDeclarePassive(c.broker.Queue, true, false, false, false, nil)
 	if err != nil {
 		return 0, fmt.Errorf("find the queue %s, which Crosswalk does not create: %w", c.broker.Queue, err)
 	}
-	return queue.Consumers, nil
+	return found.Consumers, nil
 }
 
 // mayRead asks to consume with an argument of the wrong type. The broker checks the permission before it refuses that.

@@ -3,49 +3,49 @@ package rabbit
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
+	"iter"
+	"maps"
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/crosswalk/crosswalk/internal/config"
-	"github.com/crosswalk/crosswalk/internal/intake"
+	"github.com/crosswalk/crosswalk/internal/intake/runner"
 	"github.com/crosswalk/crosswalk/internal/loop"
 )
 
-// Intake consumes one queue.
-type Intake struct {
+// Kind is the entries under rabbitmq.
+var Kind = runner.Kind{
+	Key: "rabbitmq", Title: "RabbitMQ", New: open,
+	Entries: func(c *config.Config) iter.Seq[string] { return maps.Keys(c.RabbitMQ) },
+}
+
+// queue is one entry.
+type queue struct {
 	name, url string
 	broker    config.Broker
-	config    *config.Config
-
-	Pool *pgxpool.Pool
-	Log  *slog.Logger
-	// Stored is called after each commit.
-	Stored func(way string, counts intake.Counts)
 }
 
-// New checks an entry under rabbitmq. Its errors do not show the URL, which holds the password.
-func New(cfg *config.Config, name string) (*Intake, error) {
-	in := &Intake{name: name, broker: cfg.RabbitMQ[name], config: cfg}
-	var err error
-	if in.url, err = in.broker.URL.Reveal(); err != nil {
-		return nil, fmt.Errorf("rabbitmq.%s: %w", name, err)
+// open's errors do not show the URL, which holds the password.
+func open(cfg *config.Config, name string) (_ runner.Backend, err error) {
+	q := &queue{name: name, broker: cfg.RabbitMQ[name]}
+	if q.url, err = q.broker.URL.Reveal(); err != nil {
+		return nil, err
 	}
-	if _, err := amqp.ParseURI(in.url); err != nil {
-		return nil, fmt.Errorf("rabbitmq.%s: the url is not of the form amqp://user:password@host:5672/vhost", name)
+	if _, err := amqp.ParseURI(q.url); err != nil {
+		return nil, errors.New("the url is not of the form amqp://user:password@host:5672/vhost")
 	}
-	return in, nil
+	return q, nil
 }
 
-// Consume works until the connection or ctx ends. It returns at once if another worker has the queue, and with an
-// error if anyone else has: two consumers would each get a part of the messages, and lose their order.
-func (in *Intake) Consume(ctx context.Context) (more bool, err error) {
-	c, err := in.connect()
+// Read returns at once if another worker has the queue, and with an error if anyone else has: two consumers would each
+// get a part of the messages, and lose their order. It needs a lease, since only a classic queue honours an exclusive consumer.
+func (q *queue) Read(ctx context.Context, run *runner.Run) (more bool, err error) {
+	c, err := q.connect()
 	if err != nil {
 		return false, err
 	}
@@ -55,48 +55,43 @@ func (in *Intake) Consume(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	if consumers > 0 {
-		s, err := in.standing(ctx, in.Pool)
+		s, err := run.Standing(ctx, q.broker.Queue)
 		if err != nil || s.Read {
 			return false, err
 		}
-		return false, in.foreignConsumer()
+		return false, q.foreignConsumer()
 	}
-	l, err := in.takeLease(ctx)
-	if err != nil || l == nil {
-		return false, err
-	}
-	err = in.consumeAs(ctx, c, l)
-	if errors.Is(err, errLeaseLost) {
-		return false, nil
-	}
-	return false, errors.Join(err, l.release(ctx, err))
+	return false, run.Alone(ctx, q.broker.Queue, func(ctx context.Context, stored json.RawMessage) error {
+		var last position
+		_ = json.Unmarshal(stored, &last) // Only a stream has one.
+		return q.consume(ctx, run, c, last)
+	})
 }
 
-func (in *Intake) foreignConsumer() error {
+func (q *queue) foreignConsumer() error {
 	return fmt.Errorf("the queue %s is not read, since it has a consumer that is no running worker of this Crosswalk; "+
-		"stop that one, or give Crosswalk a queue of its own", in.broker.Queue)
+		"stop that one, or give Crosswalk a queue of its own", q.broker.Queue)
 }
 
 // sharedWith reports a consumer that has joined our worker. Only an exclusive consumer can prevent that.
-func (in *Intake) sharedWith(consumers int) error {
-	if consumers < 2 || in.broker.SingleActiveConsumer {
+func (q *queue) sharedWith(consumers int) error {
+	if consumers < 2 || q.broker.SingleActiveConsumer {
 		return nil
 	}
 	return fmt.Errorf("the queue %s has another consumer, which takes some of its messages; stop that one, or, "+
-		"if it only stands by, set single_active_consumer: true", in.broker.Queue)
+		"if it only stands by, set single_active_consumer: true", q.broker.Queue)
 }
 
-// consumeAs stores deliveries for as long as it holds the lease.
-func (in *Intake) consumeAs(ctx context.Context, c *connection, l *lease) error {
-	ctx, stop := context.WithCancelCause(ctx)
+// consume stores deliveries until the connection or ctx ends.
+func (q *queue) consume(ctx context.Context, run *runner.Run, c *connection, last position) error {
+	ctx, stop := context.WithCancel(ctx)
 	var tasks sync.WaitGroup
 	defer func() {
-		stop(nil)
+		stop()
 		c.close()
 		tasks.Wait()
 	}()
-	tasks.Go(func() { stop(l.keep(ctx)) })
-	s, err := c.subscribe(l.start())
+	s, err := c.subscribe(last.start())
 	if err != nil {
 		return err
 	}
@@ -105,26 +100,24 @@ func (in *Intake) consumeAs(ctx context.Context, c *connection, l *lease) error 
 		loop.Loop{Every: 30 * time.Second, Pass: func(ctx context.Context) (bool, error) {
 			// A connection that has failed also ends the deliveries, and is reported there.
 			consumers, _ := c.consumers()
-			if err := in.sharedWith(consumers); err != nil {
-				in.Log.WarnContext(ctx, err.Error())
+			if err := q.sharedWith(consumers); err != nil {
+				run.Log.WarnContext(ctx, err.Error())
 			}
 			return false, nil
-		}}.Run(ctx, in.Log)
+		}}.Run(ctx, run.Log)
 	})
-	if err := in.resume(ctx, s, l); err != nil {
+	if err := q.resume(ctx, run, s, last); err != nil {
 		return err
 	}
 	// An empty batch records that the queue is being read again.
-	for batch := []delivery(nil); ; {
-		// The deliveries stay with us through an outage of the database. Handing them back would reorder them.
-		if loop.Until(ctx, in.Log, "store deliveries", func(ctx context.Context) error { return in.store(ctx, l, batch) }) != nil {
-			return context.Cause(ctx)
+	for batch := []*amqp.Delivery(nil); ; {
+		if err := run.Commit(ctx, s.after(batch)); err != nil {
+			return err
 		}
 		if err := s.acknowledge(batch); err != nil {
 			return err
 		}
-		batch, err = in.receive(ctx, s)
-		if err != nil {
+		if batch, err = q.receive(ctx, run, s); err != nil {
 			return err
 		}
 	}

@@ -65,7 +65,7 @@ func (s *subscription) whyEnded() error {
 	return errors.New("RabbitMQ has ended the subscription, as it does when the queue is deleted")
 }
 
-func (s *subscription) acknowledge(batch []delivery) error {
+func (s *subscription) acknowledge(batch []*amqp.Delivery) error {
 	if len(batch) == 0 {
 		return nil
 	}

@@ -12,19 +12,20 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
-	"github.com/crosswalk/crosswalk/internal/feed/outbound"
+	"github.com/crosswalk/crosswalk/internal/choose"
+	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
-	"github.com/crosswalk/crosswalk/internal/identity/choose"
 	"github.com/crosswalk/crosswalk/internal/identity/erased"
 	"github.com/crosswalk/crosswalk/internal/index"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/owner"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
@@ -83,6 +84,8 @@ type erasure struct {
 
 	subject
 	found
+	// tables is what their owners are told.
+	tables *owner.Erasure
 }
 
 const (
@@ -140,8 +143,8 @@ func (e *erasure) transact(ctx context.Context, tx pgx.Tx) error {
 		return cmp.Or(err, errRollBack)
 	}
 	for _, part := range []func(context.Context, pgx.Tx) error{
-		e.checkSeen, e.leaveTargets, e.findMessages, e.findNamesakes, e.record, e.redactMessages, e.removeMessages, e.removeState,
-		e.chooseReferrers, e.unlink, e.eraseRows, e.removeObject, e.cleanFeed, e.cleanAudit, e.requireAny, e.eraseOutside,
+		e.checkSeen, e.leaveTargets, e.findMessages, e.findNamesakes, e.record, e.sweep,
+		e.chooseReferrers, e.unlink, e.eraseRows, e.finish, e.requireAny, e.eraseOutside,
 	} {
 		if err := pg.WithLockTimeout(ctx, tx, longestWait, func() error { return part(ctx, tx) }); err != nil {
 			return err
@@ -175,7 +178,7 @@ func (e *erasure) lock(ctx context.Context, tx pgx.Tx) (err error) {
 	if err := index.Hold(ctx, tx); err != nil {
 		return err
 	}
-	if _, err := tx.Exec(ctx, `select from crosswalk.consumers where name = $1 for update`, outbound.Name); err != nil {
+	if err := feed.HoldConsumer(ctx, tx, outbound.Name); err != nil {
 		return err
 	}
 	referring, err := journal.Mentioning(ctx, tx, journal.Mentions(e.named, journal.Refers))
@@ -239,18 +242,4 @@ func (e *erasure) block(format string, args ...any) {
 // leave notes what stays. It is kept after the erasure, so it names messages only by their numbers.
 func (e *erasure) leave(format string, args ...any) {
 	e.report.Left = append(e.report.Left, fmt.Sprintf(format, args...))
-}
-
-func (e *erasure) count(kind string, n int64) {
-	if n > 0 {
-		e.report.Counts[kind] += n
-	}
-}
-
-// counted queues a statement, and counts its rows as a kind.
-func (e *erasure) counted(b *pgx.Batch, kind, sql string, args ...any) {
-	b.Queue(sql, args...).Exec(func(tag pgconn.CommandTag) error {
-		e.count(kind, tag.RowsAffected())
-		return nil
-	})
 }

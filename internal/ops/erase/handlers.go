@@ -8,7 +8,6 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/handler"
-	"github.com/crosswalk/crosswalk/internal/identity/choose"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
@@ -31,17 +30,14 @@ func (e *erasure) try(ctx context.Context, tx pgx.Tx, what string, fn func(pgx.T
 
 // chooseReferrers gives the objects with choose that referred to it the next source's reference, or none.
 func (e *erasure) chooseReferrers(ctx context.Context, tx pgx.Tx) error {
-	referrers, err := choose.Forget(ctx, tx, e.Config.SystemID, e.named)
-	if err != nil {
-		return err
-	}
+	referrers := e.tables.Referrers
 	var messages []message.Message
 	for _, o := range referrers {
 		if e.Config.Chooses(o.Type) {
 			messages = append(messages, apply.ChooseAgain(e.Config, o.Type, o.ID))
 		}
 	}
-	e.count("objects chosen again", int64(len(referrers)))
+	e.tables.Count("objects chosen again", int64(len(referrers)))
 	return e.try(ctx, tx, "an object that refers to it", func(tx pgx.Tx) error {
 		_, err := e.ApplyRepairs(ctx, tx, messages...)
 		return err
@@ -56,7 +52,7 @@ func (e *erasure) unlink(ctx context.Context, tx pgx.Tx) error {
 		}
 		err := e.forEachObject(ctx, tx, "a reference to it", func(ctx context.Context, tx pgx.Tx, id string) error {
 			n, err := h.Unlink(ctx, tx, handler.Ref{Type: e.Type, ID: id})
-			e.count("references emptied", n)
+			e.tables.Count("references emptied", n)
 			return err
 		})
 		if err != nil {

@@ -68,9 +68,3 @@ func Withdraw(ctx context.Context, db pg.DB, id string) error {
 	_, err := db.Exec(ctx, `delete from crosswalk.erasure_requests where id = $1`, id)
 	return err
 }
-
-// PruneRequests removes those that a stopped command has left.
-func PruneRequests(ctx context.Context, db pg.DB) error {
-	_, err := db.Exec(ctx, `delete from crosswalk.erasure_requests where at < now() - interval '2 hours'`)
-	return err
-}

@@ -8,9 +8,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/config"
-	"github.com/crosswalk/crosswalk/internal/feed/api"
-	"github.com/crosswalk/crosswalk/internal/feed/outbound"
 	"github.com/crosswalk/crosswalk/internal/identity"
+	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 
 // leaveTargets is blocked by a create that is not settled, since the target's word of that record would bring the object

@@ -14,6 +14,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/apply/lifecycle"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
+	"github.com/crosswalk/crosswalk/internal/journal/bulk"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -68,12 +69,8 @@ func Submit(ctx context.Context, tx pgx.Tx, r Request) (id, selected int64, err 
 	if err != nil {
 		return 0, 0, err
 	}
-	sql, args := r.Targets().Select("@audit::bigint, id, status")
-	args["audit"] = id
-	err = tx.QueryRow(ctx, `
-		with pending as (insert into crosswalk.pending_actions `+sql+` returning 1)
-		insert into crosswalk.bulk_actions (audit_id, selected) select @audit, count(*) from pending returning selected`,
-		args).Scan(&selected)
+	sql, args := r.Targets().Select("id, status")
+	selected, err = bulk.Submit(ctx, tx, id, "", sql, args)
 	return id, selected, err
 }
 
@@ -113,27 +110,25 @@ func Do(ctx context.Context, tx pgx.Tx, r Request) error {
 
 // ContinueOldest is Continue for the oldest unfinished request. It reports whether there was one.
 func ContinueOldest(ctx context.Context, pool *pgxpool.Pool) (more bool, err error) {
-	ids, err := pg.Column[int64](ctx, pool, `select audit_id from crosswalk.pending_actions order by audit_id limit 1`)
-	if err != nil || len(ids) == 0 {
+	id, err := bulk.Oldest(ctx, pool, string(Retry), string(Suspend), string(Discard))
+	if err != nil || id == 0 {
 		return false, err
 	}
-	_, _, err = Continue(ctx, pool, ids[0])
+	_, _, err = Continue(ctx, pool, id)
 	return true, err
 }
 
 // nextBatch takes n items off the request, and returns those that still stand where the operator saw them.
 func nextBatch(ctx context.Context, tx pgx.Tx, id int64) (items []queue.Item, n int, err error) {
-	type pending struct {
-		Item   int64
-		Status status.Status
-	}
-	seen := map[int64]status.Status{}
-	var ids []int64
-	err = pg.Each(ctx, tx, func(p pending) error { seen[p.Item], ids = p.Status, append(ids, p.Item); return nil }, `
-		delete from crosswalk.pending_actions where audit_id = $1 and item_id = any(array(
-			select item_id from crosswalk.pending_actions where audit_id = $1 order by item_id limit $2))
-		returning item_id, status`, id, batchSize)
+	entries, err := bulk.Next(ctx, tx, id, batchSize)
 	if err != nil {
+		return nil, 0, err
+	}
+	ids, seen := bulk.Numbers(entries), map[int64]status.Status{}
+	for _, e := range entries {
+		seen[e.Number] = e.Status
+	}
+	if err := bulk.Reach(ctx, tx, id, ids, nil); err != nil {
 		return nil, 0, err
 	}
 	items, err = queue.Lock(ctx, tx, ids...)

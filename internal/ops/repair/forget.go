@@ -16,21 +16,19 @@ import (
 
 // ForgetInMerges takes an erased object out of what other objects' merges have kept, where an unmerge would refer to it.
 func ForgetInMerges(ctx context.Context, tx pgx.Tx, gone handler.Ref) error {
-	type merge struct {
-		Type, ObjectID string
-		Before         before
-	}
-	// Merges are rare, so this reads them all rather than have an index.
-	merges, err := pg.All[merge](ctx, tx, `
-		select type, object_id, before from crosswalk.merges where strpos(before::text, $1) > 0`, link(gone))
+	merges, err := identity.MergesWith(ctx, tx, link(gone))
 	if err != nil {
 		return err
 	}
 	isGone := func(r handler.Ref) bool { return r.Type == gone.Type && r.ID == gone.ID }
 	var b pgx.Batch
 	for _, m := range merges {
-		m.Before.Referrers = slices.DeleteFunc(m.Before.Referrers, isGone)
-		for _, s := range []*handler.Snapshot{m.Before.Dropped, m.Before.Kept} {
+		var was before
+		if err := json.Unmarshal(m.Before, &was); err != nil {
+			return err
+		}
+		was.Referrers = slices.DeleteFunc(was.Referrers, isGone)
+		for _, s := range []*handler.Snapshot{was.Dropped, was.Kept} {
 			if s == nil {
 				continue
 			}
@@ -42,11 +40,10 @@ func ForgetInMerges(ctx context.Context, tx pgx.Tx, gone handler.Ref) error {
 				}
 			}
 		}
-		raw, err := json.Marshal(m.Before)
-		if err != nil {
+		if m.Before, err = json.Marshal(was); err != nil {
 			return err
 		}
-		b.Queue(`update crosswalk.merges set before = $3::text::json where (type, object_id) = ($1, $2)`, m.Type, m.ObjectID, string(raw))
+		m.SaveBefore(&b)
 	}
 	return pg.Send(ctx, tx, &b)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
+	"github.com/crosswalk/crosswalk/internal/owner"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/step"
 )
@@ -112,19 +113,23 @@ func merge(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repair
 	if r.AuditID, err = audit.Record(ctx, tx, req.By, "merge", details, req.ID); err != nil {
 		return err
 	}
-	aliases, err := identity.Merge(ctx, tx, req.Type, keep.ID, drop.ID, r.AuditID)
+	merging := &owner.Merging{Config: engine.Config, AuditID: r.AuditID, Type: req.Type, Keep: keep.ID, Drop: drop.ID}
+	if err := merging.Do(ctx, tx); err != nil {
+		return err
+	}
+	aliases, err := identity.MergedInto(ctx, tx, req.Type, keep.ID)
 	if err != nil {
 		return err
 	}
 	r.Identifiers = int64(len(moved))
-	redirected := withOwn(engine.Config, changed, aliases[:len(aliases)-1]...)
+	redirected := withOwn(engine.Config, changed, aliases...)
 	if err := applyWithReferrers(ctx, tx, engine, chooseAgain(engine.Config, req.Type, keep.ID), redirected, r); err != nil {
 		return err
 	}
 	if err := wakeAffected(ctx, tx, changed, keep.ID); err != nil {
 		return err
 	}
-	return mend(ctx, tx, req, aliases, r)
+	return mend(ctx, tx, req, append(aliases, keep.ID), r)
 }
 
 // mend finds the failed messages whose objects are now one, and retries them if asked to.

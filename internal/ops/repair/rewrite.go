@@ -3,20 +3,16 @@ package repair
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/crosswalk/crosswalk/internal/identity"
-	"github.com/crosswalk/crosswalk/internal/identity/choose"
-	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/owner"
 	"github.com/crosswalk/crosswalk/internal/pg"
-	"github.com/crosswalk/crosswalk/internal/queue/waits"
 )
 
 // Rewritten is what bringing the stored ids to their forms did, or would do.
@@ -26,44 +22,11 @@ type Rewritten struct {
 	// Changed counts the ids that got another spelling.
 	Changed int64 `json:"changed"`
 	// Collisions lists the ids that now lead to several objects.
-	Collisions []Collision `json:"collisions"`
+	Collisions []identity.Collision `json:"collisions"`
 	// Misfits counts the ids that have no such form. They stay, and messages that carry them are refused.
 	Misfits        int64    `json:"misfits"`
 	MisfitExamples []string `json:"misfit_examples,omitempty"`
 	AuditID        int64    `json:"audit_id,omitempty"`
-}
-
-// Collision is an id that several objects had, each in another spelling.
-type Collision struct {
-	Type      string   `json:"type"`
-	System    string   `json:"system"`
-	Entity    string   `json:"entity"`
-	ObjectIDs []string `json:"object_ids"`
-}
-
-// SpeltTables lists the tables that hold identifiers as system_id and entity_id, each with the rest of its key.
-// Contributions are apart, since two of them that become one must keep the values of both.
-var SpeltTables = map[string]string{
-	"identifiers":        "type, object_id",
-	"deleted_records":    "type",
-	"tombstones":         "type",
-	"claims":             "type, item_id",
-	"later_waits":        "item_id, behind, type",
-	"merged_identifiers": "type, object_id",
-	"export_members":     "type, mapping, source",
-	"needs":              "item_id, need",
-}
-
-// storedIDs is a query for the ids of the system $1, wherever they are stored. A queued message may have some that
-// no table lists yet, so its envelope is read too.
-func storedIDs() string {
-	sql := `
-		select sent ->> 'EntityID' as entity_id from crosswalk.items join crosswalk.bodies using (id),
-		jsonb_path_query(envelope::jsonb, '$.Refs.*[*].Id[*] ? (@.SystemID == $s)', jsonb_build_object('s', $1::text)) sent`
-	for _, table := range append(slices.Sorted(maps.Keys(SpeltTables)), "contributions") {
-		sql += ` union all select entity_id from crosswalk.` + table + ` where system_id = $1`
-	}
-	return sql
 }
 
 var errDryRun = errors.New("only a dry run")
@@ -71,7 +34,7 @@ var errDryRun = errors.New("only a dry run")
 // Rewrite brings the stored ids to the configured forms, in one transaction during which no message is stored or applied.
 func Rewrite(ctx context.Context, pool *pgxpool.Pool, forms message.Forms, by audit.Author, dryRun bool) (Rewritten, error) {
 	r, err := pg.FromTx(ctx, pool, func(tx pgx.Tx) (Rewritten, error) {
-		r := Rewritten{Systems: []string{}, Collisions: []Collision{}}
+		r := Rewritten{Systems: []string{}, Collisions: []identity.Collision{}}
 		if err := identity.LockForms(ctx, tx); err != nil {
 			return r, err
 		}
@@ -87,13 +50,7 @@ func Rewrite(ctx context.Context, pool *pgxpool.Pool, forms message.Forms, by au
 				return r, err
 			}
 		}
-		if err := choose.Respell(ctx, tx, forms); err != nil {
-			return r, err
-		}
-		if err := journal.RespellMentions(ctx, tx, forms); err != nil {
-			return r, err
-		}
-		if err := respellQueued(ctx, tx, forms); err != nil {
+		if err := owner.FinishRespelling(ctx, tx, forms); err != nil {
 			return r, err
 		}
 		if dryRun {
@@ -116,7 +73,7 @@ func newForms(ctx context.Context, db pg.DB, forms message.Forms) (empty, filled
 	changes, err := identity.FormChanges(ctx, db, forms)
 	for _, c := range changes {
 		var has bool
-		if err := db.QueryRow(ctx, `select exists (`+storedIDs()+`)`, c.System).Scan(&has); err != nil {
+		if err := db.QueryRow(ctx, `select exists (`+owner.StoredIDs()+`)`, c.System).Scan(&has); err != nil {
 			return nil, nil, err
 		}
 		if has {
@@ -164,27 +121,10 @@ func (r *Rewritten) system(ctx context.Context, tx pgx.Tx, system string, form m
 	if err := r.listSpellings(ctx, tx, system, form); err != nil {
 		return err
 	}
-	if err := joinTombstones(ctx, tx, system); err != nil {
+	if err := owner.RespellSystem(ctx, tx, system); err != nil {
 		return err
 	}
-	var b pgx.Batch
-	for table, key := range SpeltTables {
-		// Of the rows that would become one, the first stays.
-		b.Queue(`
-			delete from crosswalk.`+table+` where ctid = any(array(
-				select place from (
-					select t.ctid as place, row_number() over (partition by `+key+`, coalesce(new, entity_id) order by new nulls first) as n
-					from crosswalk.`+table+` t left join pg_temp.spellings on old = entity_id where system_id = $1) t
-				where n > 1))`, system)
-		b.Queue(`update crosswalk.`+table+` set entity_id = new from pg_temp.spellings where system_id = $1 and entity_id = old`, system)
-	}
-	if err := pg.Send(ctx, tx, &b); err != nil {
-		return err
-	}
-	collisions, err := pg.All[Collision](ctx, tx, `
-		select type, system_id, entity_id, array_agg(object_id order by object_id) from crosswalk.identifiers
-		where system_id = $1 and entity_id in (select new from pg_temp.spellings)
-		group by 1, 2, 3 having count(*) > 1 order by 1, 3`, system)
+	collisions, err := identity.Collisions(ctx, tx, system)
 	if err != nil {
 		return err
 	}
@@ -199,7 +139,7 @@ func (r *Rewritten) system(ctx context.Context, tx pgx.Tx, system string, form m
 func (r *Rewritten) listSpellings(ctx context.Context, tx pgx.Tx, system string, form message.Form) error {
 	var b pgx.Batch
 	b.Queue(`create temporary table spellings (old text collate "C" primary key, new text collate "C" not null)`)
-	b.Queue(`declare stored no scroll cursor for select distinct entity_id from (`+storedIDs()+`) ids`, system)
+	b.Queue(`declare stored no scroll cursor for select distinct entity_id from (`+owner.StoredIDs()+`) ids`, system)
 	if err := pg.Send(ctx, tx, &b); err != nil {
 		return err
 	}
@@ -233,62 +173,5 @@ func (r *Rewritten) misfit(id string) {
 	r.Misfits++
 	if r.Misfits <= examples {
 		r.MisfitExamples = append(r.MisfitExamples, id)
-	}
-}
-
-// joinTombstones makes one of those that have the same id in several spellings.
-func joinTombstones(ctx context.Context, tx pgx.Tx, system string) error {
-	for {
-		numbers, err := pg.Column[[]int64](ctx, tx, `
-			select array_agg(distinct tombstone) from crosswalk.tombstones left join pg_temp.spellings on old = entity_id
-			where system_id = $1 group by type, coalesce(new, entity_id) having count(distinct tombstone) > 1`, system)
-		if err != nil || len(numbers) == 0 {
-			return err
-		}
-		var b pgx.Batch
-		// A tombstone that has been joined to another is left for the next round, under its new number.
-		joined := map[int64]bool{}
-		for _, same := range numbers {
-			if slices.ContainsFunc(same, func(n int64) bool { return joined[n] }) {
-				continue
-			}
-			identity.JoinTombstones(&b, same)
-			for _, n := range same {
-				joined[n] = true
-			}
-		}
-		if err := pg.Send(ctx, tx, &b); err != nil {
-			return err
-		}
-	}
-}
-
-// respellQueued rewrites the envelopes of the unfinished messages. Those whose place in line may be another look again.
-func respellQueued(ctx context.Context, tx pgx.Tx, forms message.Forms) error {
-	for after := int64(0); ; {
-		numbers, err := pg.Column[int64](ctx, tx, `select id from crosswalk.items where id > $1 order by id limit 1000`, after)
-		if err != nil || len(numbers) == 0 {
-			return err
-		}
-		after = numbers[len(numbers)-1]
-		bodies, err := journal.Bodies(ctx, tx, false, numbers...)
-		if err != nil {
-			return err
-		}
-		var b pgx.Batch
-		for _, body := range bodies {
-			if !forms.SpellAll(&body.Message) {
-				continue
-			}
-			envelope, err := message.Encode(&body.Message)
-			if err != nil {
-				return err
-			}
-			b.Queue(`update crosswalk.bodies set envelope = $2::text::json where id = $1`, body.Number, string(envelope))
-		}
-		waits.WakeNow(&b, numbers...)
-		if err := pg.Send(ctx, tx, &b); err != nil {
-			return err
-		}
 	}
 }

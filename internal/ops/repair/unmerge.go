@@ -10,12 +10,13 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
+	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
-	"github.com/crosswalk/crosswalk/internal/identity/choose"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/owner"
 	"github.com/crosswalk/crosswalk/internal/step"
 )
 
@@ -141,7 +142,14 @@ func (u *unmerging) moveIdentifiers(ctx context.Context, tx pgx.Tx, req step.Rep
 	if r.AuditID, err = audit.Record(ctx, tx, req.By, "unmerge", details, req.ID); err != nil {
 		return moved, err
 	}
-	if err := u.Undo(ctx, tx, u.holder.ID, back, brought, r.AuditID); err != nil {
+	merging := &owner.Merging{
+		Config: u.engine.Config, AuditID: r.AuditID, Type: u.Type, Keep: u.holder.ID, Drop: u.ObjectID,
+		After: u.After, Brought: brought, Deleted: u.Deleted,
+	}
+	for _, id := range back {
+		merging.Identifiers = append(merging.Identifiers, owner.Moved{Identifier: id.Identifier, Shared: id.Shared})
+	}
+	if err := merging.Undo(ctx, tx); err != nil {
 		return moved, err
 	}
 	return moved, identity.ForgetVersions(ctx, tx, u.Type, u.holder.ID)

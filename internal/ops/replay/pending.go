@@ -7,14 +7,12 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
+	"github.com/crosswalk/crosswalk/internal/journal/bulk"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // A replay that nobody waits for is written down as the records that it selects, and workers take it from there.
-
-// mostExamples is how many refused records are remembered.
-const mostExamples = 10
 
 // Submit writes the replay down, and sets its AuditID. selection describes it for the audit trail.
 func (r *Replay) Submit(ctx context.Context, tx pgx.Tx, by audit.Author, selection string) (err error) {
@@ -22,20 +20,17 @@ func (r *Replay) Submit(ctx context.Context, tx pgx.Tx, by audit.Author, selecti
 		return err
 	}
 	sql, args := r.Selection.Select(r.Filter)
-	args["audit"], args["through"] = r.AuditID, r.Through
-	_, err = tx.Exec(ctx, `
-		with pending as (insert into crosswalk.pending_replays select @audit::bigint, id from (`+sql+`) r returning 1)
-		insert into crosswalk.bulk_actions (audit_id, selected, through) select @audit, count(*), @through from pending`, args)
+	_, err = bulk.Submit(ctx, tx, r.AuditID, r.Through, `select id, '' from (`+sql+`) r`, args)
 	return err
 }
 
 // ContinueOldest is Continue for the oldest unfinished replay.
 func ContinueOldest(ctx context.Context, engine *apply.Engine) (more bool, err error) {
-	ids, err := pg.Column[int64](ctx, engine.Pool, `select audit_id from crosswalk.pending_replays order by audit_id limit 1`)
-	if err != nil || len(ids) == 0 {
+	id, err := bulk.Oldest(ctx, engine.Pool, "replay")
+	if err != nil || id == 0 {
 		return false, err
 	}
-	return Continue(ctx, engine, ids[0])
+	return Continue(ctx, engine, id)
 }
 
 // Continue replays the next records of a replay that was written down, and reports whether it did. Two callers may take
@@ -48,9 +43,11 @@ func Continue(ctx context.Context, engine *apply.Engine, auditID int64) (more bo
 		}
 		return nil
 	}}
-	err = engine.Pool.QueryRow(ctx, `
-		select through, array(select record from crosswalk.pending_replays where audit_id = $1 order by record limit $2)
-		from crosswalk.bulk_actions where audit_id = $1`, auditID, batchRecords).Scan(&r.Through, &r.Selection.IDs)
+	if r.Through, _, err = bulk.Options(ctx, engine.Pool, auditID); err != nil {
+		return false, err
+	}
+	entries, err := bulk.Next(ctx, engine.Pool, auditID, batchRecords)
+	r.Selection.IDs = bulk.Numbers(entries)
 	if err != nil || len(r.Selection.IDs) == 0 {
 		return false, err
 	}
@@ -58,14 +55,7 @@ func Continue(ctx context.Context, engine *apply.Engine, auditID int64) (more bo
 		return false, err
 	}
 	return true, pg.InTx(ctx, engine.Pool, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `
-			with reached as (
-				delete from crosswalk.pending_replays where audit_id = $1 and record = any($2::bigint[]) returning record
-			), bad as (select record from reached where record = any($3::bigint[]) order by 1)
-			update crosswalk.bulk_actions
-			set refused = refused + (select count(*) from bad), examples = (examples || array(table bad))[:$4]
-			where audit_id = $1`, auditID, r.Selection.IDs, refused, mostExamples)
-		return err
+		return bulk.Reach(ctx, tx, auditID, r.Selection.IDs, refused)
 	})
 }
 
@@ -73,13 +63,12 @@ func Continue(ctx context.Context, engine *apply.Engine, auditID int64) (more bo
 // them, and so are not kept.
 func Refusals(ctx context.Context, engine *apply.Engine, auditID int64) (refusals []Result, err error) {
 	r := &Replay{Engine: engine, DryRun: true, Report: func(result *Result) error {
-		if result.Error != "" && len(refusals) < mostExamples {
+		if result.Error != "" && len(refusals) < bulk.MostExamples {
 			refusals = append(refusals, *result)
 		}
 		return nil
 	}}
-	err = engine.Pool.QueryRow(ctx, `select through, examples from crosswalk.bulk_actions where audit_id = $1`, auditID).
-		Scan(&r.Through, &r.Selection.IDs)
+	r.Through, r.Selection.IDs, err = bulk.Options(ctx, engine.Pool, auditID)
 	if err != nil || len(r.Selection.IDs) == 0 {
 		return nil, err
 	}

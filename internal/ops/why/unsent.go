@@ -3,10 +3,10 @@ package why
 import (
 	"context"
 
-	"github.com/crosswalk/crosswalk/internal/feed/api"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/target/api"
 )
 
 // NotSent is the status of a node that stands for an object, and not for a message.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crosswalk/crosswalk/internal/identity/choose"
+	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/text"
 )

@@ -1,0 +1,227 @@
+package choose
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/identity"
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/owner"
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+// stored is a row of crosswalk.contributions.
+type stored struct {
+	Source, System, Entity string
+	Deleted                bool
+	identity.Mark
+	Said     []byte
+	Revision int64
+}
+
+const storedColumns = `source, system_id, entity_id, deleted, version, message, time, said, revision`
+
+func (r *stored) read() (*Contribution, error) {
+	c := &Contribution{
+		Source: r.Source, Record: message.Identifier{SystemID: r.System, EntityID: r.Entity}, Deleted: r.Deleted, Mark: r.Mark,
+		Revision: r.Revision,
+	}
+	return c, json.Unmarshal(r.Said, &c.said)
+}
+
+// Load reads the states of any number of subjects in one round trip. own is our system's id.
+// Whoever loads them may go on to write chosen values, so it also calls Writing.
+func Load(ctx context.Context, db pg.DB, own string, subjects []Subject) ([]*State, error) {
+	states := make([]*State, len(subjects))
+	var keys message.Keys
+	var keyOwners, objectOwners []int
+	var types, objectIDs []string
+	for i, s := range subjects {
+		states[i] = &State{Subject: s, own: own}
+		seen := map[message.Identifier]bool{}
+		for _, id := range s.Aliases.ID {
+			id = message.Identifier{SystemID: id.SystemID, EntityID: message.Normalize(id.EntityID)}
+			if !seen[id] {
+				seen[id], keyOwners = true, append(keyOwners, i)
+				keys.Add(s.Aliases.Type, id)
+			}
+		}
+		if s.ObjectID != "" {
+			objectOwners, types, objectIDs = append(objectOwners, i), append(types, s.Aliases.Type), append(objectIDs, s.ObjectID)
+		}
+	}
+	var b pgx.Batch
+	Writing(&b)
+	type contribution struct {
+		Owner int
+		stored
+	}
+	pg.QueueEach(&b, func(r contribution) error {
+		c, err := r.read()
+		states[r.Owner].Contributions = append(states[r.Owner].Contributions, c)
+		return err
+	}, `
+		select k.owner, c.* from unnest($1::integer[], $2::text[], $3::text[], $4::text[]) k(owner, type, system_id, entity_id)
+		cross join lateral (
+			select `+storedColumns+` from crosswalk.contributions c
+			where (c.type, c.system_id, c.entity_id) = (k.type, k.system_id, k.entity_id) offset 0) c`,
+		keyOwners, keys.Types, keys.Systems, keys.Entities)
+	if len(objectOwners) > 0 {
+		loadGiven(&b, states, objectOwners, types, objectIDs)
+	}
+	return states, pg.Send(ctx, db, &b)
+}
+
+// loadGiven reads what each object's handler was given or, for an object older than the rules, who has written to it.
+func loadGiven(b *pgx.Batch, states []*State, owners []int, types, objectIDs []string) {
+	type row struct {
+		Owner   int
+		Given   []byte
+		Source  string
+		Deleted bool
+		Version *int64
+		Message int64
+		Time    *time.Time
+	}
+	pg.QueueEach(b, func(r row) error {
+		s := states[r.Owner]
+		if r.Given == nil {
+			s.addEarlier(r.Source, identity.Mark{Version: r.Version, Message: r.Message, Time: r.Time}, r.Deleted)
+			return nil
+		}
+		return json.Unmarshal(r.Given, &s.given)
+	}, `
+		select k.owner, g.* from unnest($1::integer[], $2::text[], $3::text[]) k(owner, type, object_id)
+		cross join lateral (
+			with chosen as (select given from crosswalk.chosen c where (c.type, c.object_id) = (k.type, k.object_id))
+			select given, '', false, null::bigint, 0::bigint, null::timestamptz from chosen
+			union all
+			select null, source, (select deleted from crosswalk.objects o where (o.type, o.object_id) = (k.type, k.object_id)),
+				version, message, time
+			from crosswalk.marks m
+			where (m.type, m.object_id) = (k.type, k.object_id) and source <> $4 and not exists (select from chosen)
+		) g`, owners, types, objectIDs, message.RepairSource)
+	pg.QueueEach(b, func(r struct{ Owner int }) error { states[r.Owner].Edited = true; return nil }, `
+		select k.owner from unnest($1::integer[], $2::text[], $3::text[]) k(owner, type, object_id)
+		where exists (select from crosswalk.edits e where (e.type, e.object_id) = (k.type, k.object_id) offset 0)`,
+		owners, types, objectIDs)
+}
+
+// LoadObjects is Load for objects that are known by their ids.
+func LoadObjects(ctx context.Context, db pg.DB, own, typ string, objectIDs ...string) ([]*State, error) {
+	objects := make([]*identity.Resolution, len(objectIDs))
+	for i, id := range objectIDs {
+		objects[i] = &identity.Resolution{Type: typ, Verdict: identity.Found, Object: identity.Object{ID: id}}
+	}
+	aliases, err := identity.Known(own).Aliases(ctx, db, objects)
+	if err != nil {
+		return nil, err
+	}
+	subjects := make([]Subject, len(objectIDs))
+	for i, id := range objectIDs {
+		subjects[i] = Subject{Aliases: aliases[i], ObjectID: id}
+	}
+	return Load(ctx, db, own, subjects)
+}
+
+// Save writes the contributions that have changed, and what each object's handler has been given.
+func Save(b *pgx.Batch, states ...*State) error {
+	var rows contributionRows
+	var types, objectIDs, givens []string
+	for _, s := range states {
+		for _, c := range s.Contributions {
+			if err := rows.add(b, s.Aliases.Type, c); err != nil {
+				return err
+			}
+		}
+		if len(s.taken) > 0 {
+			b.Queue(`delete from crosswalk.edits where id = any($1::bigint[])`, s.taken)
+		}
+		if s.ObjectID == "" {
+			continue
+		}
+		raw, err := json.Marshal(&s.given, json.Deterministic(true))
+		if err != nil {
+			return err
+		}
+		types, objectIDs, givens = append(types, s.Aliases.Type), append(objectIDs, s.ObjectID), append(givens, string(raw))
+	}
+	rows.write(b)
+	if len(types) > 0 {
+		b.Queue(`
+			insert into crosswalk.chosen as c (type, object_id, given)
+			select type, object_id, given::json from unnest($1::text[], $2::text[], $3::text[]) n(type, object_id, given)
+			on conflict (type, object_id) do update set given = excluded.given where c.given::text <> excluded.given::text`,
+			types, objectIDs, givens)
+	}
+	return nil
+}
+
+// contributionRows holds contributions as the columns that unnest takes.
+type contributionRows struct {
+	keys                  message.Keys
+	sources, said, refers []string
+	deleted               []bool
+	versions              []*int64
+	messages, revisions   []int64
+	times                 []*time.Time
+}
+
+func (r *contributionRows) add(b *pgx.Batch, typ string, c *Contribution) error {
+	if !c.unsaved {
+		return nil
+	}
+	if c.hungOn != nil {
+		b.Queue(`delete from crosswalk.contributions where (type, system_id, entity_id, source) = ($1, $2, $3, $4)`,
+			typ, c.hungOn.SystemID, c.hungOn.EntityID, c.Source)
+	}
+	said, err := json.Marshal(c.said)
+	if err != nil {
+		return err
+	}
+	// An array in an array would have to be as long as the others, so each goes as text.
+	refers, err := json.Marshal(c.refers())
+	r.keys.Add(typ, c.Record)
+	r.sources, r.said, r.deleted = append(r.sources, c.Source), append(r.said, string(said)), append(r.deleted, c.Deleted)
+	r.versions, r.messages = append(r.versions, c.Mark.Version), append(r.messages, c.Mark.Message)
+	r.times, r.revisions, r.refers = append(r.times, c.Mark.Time), append(r.revisions, c.Revision), append(r.refers, string(refers))
+	return err
+}
+
+func (r *contributionRows) write(b *pgx.Batch) {
+	if len(r.sources) == 0 {
+		return
+	}
+	b.Queue(`
+		insert into crosswalk.contributions (type, `+storedColumns+`, refers)
+		select type, source, system_id, entity_id, deleted, version, message, time, said::json, revision,
+			translate(nullif(refers, '[]'), '[]', '{}')::bigint[]
+		from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::bigint[], $7::bigint[],
+			$8::timestamptz[], $9::text[], $10::bigint[], $11::text[]) n(type, `+storedColumns+`, refers)
+		on conflict (type, system_id, entity_id, source) do update set (deleted, version, message, time, said, revision, refers) =
+			(excluded.deleted, excluded.version, excluded.message, excluded.time, excluded.said, excluded.revision, excluded.refers)`,
+		r.keys.Types, r.sources, r.keys.Systems, r.keys.Entities, r.deleted, r.versions, r.messages, r.times, r.said,
+		r.revisions, r.refers)
+}
+
+// Object names one by its type and id.
+type Object = owner.Object
+
+// Referrers returns the objects with a contribution that refers to any of the identifiers, sorted.
+func Referrers(ctx context.Context, db pg.DB, own string, to message.Reference) ([]Object, error) {
+	keys := make([]int64, len(to.ID))
+	for i, id := range to.ID {
+		keys[i] = referenceKey(to.Type, id)
+	}
+	return pg.All[Object](ctx, db, `
+		select distinct c.type, o.object_id from crosswalk.contributions c cross join lateral (
+			select object_id from crosswalk.identifiers i
+			where (i.type, i.system_id, i.entity_id) = (c.type, c.system_id, c.entity_id)
+			union all
+			select coalesce(merged_into, object_id) from crosswalk.objects o
+			where c.system_id = $2 and o.type = c.type and o.object_id in (c.entity_id, upper(c.entity_id))
+		) o where c.refers && $1::bigint[] order by 1, 2`, keys, own)
+}

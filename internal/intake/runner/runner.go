@@ -1,0 +1,135 @@
+// Package runner does for all that is read from outside what is the same for each: the lease, the stored position,
+// batches, waiting out an outage, and the counts.
+// Backend is one kind of thing to read from, such as a broker.
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/intake"
+	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+type Backend interface {
+	// Read hands what it gets to the run, until ctx ends or something fails. With more, it is called again at once.
+	Read(ctx context.Context, run *Run) (more bool, err error)
+	// Check says what keeps it from being read, and takes nothing. The run's Pool may be nil.
+	Check(ctx context.Context, run *Run) error
+}
+
+// Kind is a key of the configuration, whose entries are back ends.
+type Kind struct {
+	Key, Title string
+	Entries    func(*config.Config) iter.Seq[string]
+	// New checks an entry, and connects to nothing.
+	New func(cfg *config.Config, name string) (Backend, error)
+}
+
+// Runner reads one entry.
+type Runner struct {
+	Backend
+	// Way names the entry among the ways in, as "rabbitmq:erp".
+	Way    string
+	Config *config.Config
+
+	Pool *pgxpool.Pool
+	Log  *slog.Logger
+	// Stored is called after each commit.
+	Stored func(way string, counts intake.Counts)
+}
+
+// Open returns the runner of an entry. The caller sets the rest of its fields.
+func (k Kind) Open(cfg *config.Config, name string) (*Runner, error) {
+	backend, err := k.New(cfg, name)
+	if err != nil {
+		return nil, fmt.Errorf("%s.%s: %w", k.Key, name, err)
+	}
+	return &Runner{Backend: backend, Way: k.Key + ":" + name, Config: cfg}, nil
+}
+
+// Pass is that of the runner's loop, which backs off after an error.
+func (r *Runner) Pass(ctx context.Context) (more bool, err error) {
+	return r.Read(ctx, &Run{Runner: r})
+}
+
+// Try is the back end's Check.
+func (r *Runner) Try(ctx context.Context) error { return r.Check(ctx, &Run{Runner: r}) }
+
+// Run is one call of a back end. It gathers a batch, and commits that.
+type Run struct {
+	*Runner
+	lease *lease
+
+	batch         []*intake.Received
+	size, skipped int
+}
+
+const (
+	batchBytes   = 4 << 20
+	storeTimeout = 2 * time.Minute
+)
+
+// Add reads a delivery into the batch.
+func (r *Run) Add(ctx context.Context, d intake.Delivery) {
+	d.Way = r.Way
+	r.add(intake.Receive(ctx, r.Config, d))
+}
+
+func (r *Run) add(received *intake.Received) {
+	r.batch, r.size = append(r.batch, received), r.size+received.Size()
+}
+
+// Lost adds a failed message that tells of deliveries which cannot be had. place says where they were.
+func (r *Run) Lost(place string, why error) { r.add(intake.Lost(r.Way, place, why)) }
+
+// Skip counts a delivery that means nothing.
+func (r *Run) Skip() { r.skipped++ }
+
+// Full reports whether the batch should be committed before more is added.
+func (r *Run) Full() bool { return r.size >= batchBytes }
+
+// Commit stores the batch together with a position, unless that is nil. The back end may then acknowledge it.
+//
+// It waits out an outage of the database, since handing deliveries back would reorder them. So it fails only once ctx ends.
+func (r *Run) Commit(ctx context.Context, position json.RawMessage) error {
+	var outcomes []intake.Outcome
+	if len(r.batch) > 0 || r.lease != nil {
+		err := loop.Until(ctx, r.Log, "store what "+r.Way+" has read", func(ctx context.Context) (err error) {
+			ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+			defer cancel()
+			outcomes, err = pg.FromTx(ctx, r.Pool, func(tx pgx.Tx) ([]intake.Outcome, error) { return r.store(ctx, tx, position) })
+			return err
+		})
+		if err != nil {
+			return context.Cause(ctx)
+		}
+	}
+	counts := intake.Account(ctx, r.Log, outcomes)
+	counts.Empty += r.skipped
+	r.Stored(r.Way, counts)
+	r.batch, r.size, r.skipped = nil, 0, 0
+	return nil
+}
+
+func (r *Run) store(ctx context.Context, tx pgx.Tx, position json.RawMessage) ([]intake.Outcome, error) {
+	// A worker that has been given up on may still be storing. Beside its successor, it could give its deliveries
+	// higher numbers than those that follow them.
+	if err := pg.Lock(ctx, tx, "read", r.Way); err != nil {
+		return nil, err
+	}
+	outcomes, err := intake.StoreReceived(ctx, tx, r.Config, r.batch)
+	if err != nil || r.lease == nil {
+		return outcomes, err
+	}
+	return outcomes, r.lease.update(ctx, tx, `, problem = '', position = coalesce($4::json, position)`, position)
+}

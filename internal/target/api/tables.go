@@ -1,0 +1,34 @@
+package api
+
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/owner"
+)
+
+func init() {
+	owner.Register(owner.Tables{
+		Names: []string{"unsent", "sent", "echoes", "deleted_records", "create_waits", "targets"}, Holds: "targets",
+		Erase: owner.Erase{Finish: owner.Batched(func(b *pgx.Batch, e *owner.Erasure) {
+			e.DeleteByIdentifier(b, "target entries", "deleted_records")
+			for _, table := range []string{"unsent", "sent", "echoes"} {
+				e.DeleteByObject(b, "target entries", table)
+			}
+			e.RedactErrors(b, "targets")
+		})},
+		Merge:   owner.Untouched("the feed tells of both objects again"),
+		Respell: owner.Respell{Rows: map[string]string{"deleted_records": "type"}},
+		Retain:  owner.Current,
+	})
+}
+
+// NoteOutcome keeps the last error of any kind of target, or "", and the pause that it has asked for.
+func NoteOutcome(b *pgx.Batch, target, note string, pause time.Duration) {
+	b.Queue(`
+		insert into crosswalk.targets as t (name, last_error, not_before)
+		values ($1, $2, clock_timestamp() + nullif($3::interval, '0'))
+		on conflict (name) do update set last_error = $2, not_before = excluded.not_before
+		where (t.last_error, t.not_before) is distinct from ($2, excluded.not_before)`, target, note, pause)
+}
