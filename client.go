@@ -14,6 +14,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/revision"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
@@ -83,9 +84,9 @@ func (c *Client) store(ctx context.Context, tx pgx.Tx, messages []Message) ([]in
 		var stored []intake.Receipt
 		var err error
 		if fence.Lent = tx != nil; fence.Lent {
-			stored, err = o.StoreTx(pg.Fenced(ctx, fence), tx, records)
+			stored, err = sendops.On(o).StoreTx(pg.Fenced(ctx, fence), tx, records)
 		} else {
-			stored, err = o.Store(pg.Fenced(ctx, fence), records)
+			stored, err = sendops.On(o).Store(pg.Fenced(ctx, fence), records)
 		}
 		if !errors.Is(err, pg.ErrOutOfForce) {
 			return stored, err

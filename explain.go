@@ -8,6 +8,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 )
 
 // Explanation says why each value of an object stands, for a type with choose.
@@ -50,7 +51,7 @@ func (c *Client) Explain(ctx context.Context, typ string, id Identifier) (Explan
 	if err != nil {
 		return Explanation{}, err
 	}
-	e, err := inForce.Explain(ctx, ops.Key{Type: typ, System: id.SystemID, Entity: id.EntityID})
+	e, err := objectops.On(inForce).Explain(ctx, ops.Key{Type: typ, System: id.SystemID, Entity: id.EntityID})
 	if err != nil {
 		return Explanation{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/journal/signin"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 )
 
 // withLink gives use a sentence with a link that signs its reader in. A standing link is good until use returns.
@@ -16,7 +17,7 @@ func withLink(ctx context.Context, cfg *config.Config, kind signin.Kind, use fun
 		use("There is no console while CROSSWALK_HTTP_ADDRESS is off.")
 		return nil
 	}
-	console, err := ops.ConsoleAt("", &cfg.Settings)
+	console, err := systemops.ConsoleAt("", &cfg.Settings)
 	if err != nil {
 		return err
 	}
@@ -25,7 +26,7 @@ func withLink(ctx context.Context, cfg *config.Config, kind signin.Kind, use fun
 		return err
 	}
 	defer done()
-	key, err := o.SignIn(ctx, cli.UserName(), kind)
+	key, err := systemops.On(o).SignIn(ctx, cli.UserName(), kind)
 	if err != nil {
 		return err
 	}

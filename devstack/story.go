@@ -23,6 +23,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
@@ -61,7 +63,7 @@ func (s *story) send(ctx context.Context, raw string) (name string) {
 	if m, s.err = s.ops.Config.Rules().Parse([]byte(s.fill(raw))); s.err != nil {
 		return ""
 	}
-	_, s.err = s.ops.Store(ctx, []intake.Record{intake.Single(m, nil)})
+	_, s.err = sendops.On(s.ops).Store(ctx, []intake.Record{intake.Single(m, nil)})
 	return m.Name()
 }
 
@@ -111,7 +113,7 @@ func (s *story) merge(ctx context.Context, typ, keep, drop, why string) {
 		return
 	}
 	by := ops.Author{Actor: "demo", Why: why}
-	if _, s.err = s.ops.Merge(ctx, ops.MergeRequest{Type: typ, Keep: keep, Drop: drop, By: by}); s.err == nil {
+	if _, s.err = objectops.On(s.ops).Merge(ctx, objectops.MergeRequest{Type: typ, Keep: keep, Drop: drop, By: by}); s.err == nil {
 		fmt.Printf("   %s %s is now part of %s\n", typ, drop, keep)
 	}
 }
@@ -122,7 +124,7 @@ func (s *story) deliver(ctx context.Context, id, body string) (name string) {
 		return ""
 	}
 	var outcomes []intake.Outcome
-	outcomes, s.err = s.ops.Deliver(ctx, intake.Delivery{Way: "demo", ID: s.fill(id), Body: []byte(s.fill(body))})
+	outcomes, s.err = sendops.On(s.ops).Deliver(ctx, intake.Delivery{Way: "demo", ID: s.fill(id), Body: []byte(s.fill(body))})
 	if s.err != nil {
 		return ""
 	}

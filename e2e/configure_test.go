@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/crosswalk/crosswalk/internal/message/status"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 	"github.com/crosswalk/crosswalk/internal/testkit/process"
 )
 
@@ -107,7 +107,7 @@ func TestWorkersUnderLoadApplyOnlyTheRulesInForce(t *testing.T) {
 	// Its file is revision 1, and a person has applied others since.
 	again, _ := e.workerWith()
 	require.Contains(t, again.Output.String(), "goes by the one in force")
-	require.Equal(t, 11, ask[ops.Overview](e, "status").Revision)
+	require.Equal(t, 11, ask[systemops.Overview](e, "status").Revision)
 }
 
 func TestEditingAndRestartingGoesForthAndBack(t *testing.T) {
@@ -119,7 +119,7 @@ func TestEditingAndRestartingGoesForthAndBack(t *testing.T) {
 	}
 	require.Equal(t, 3, strings.Count(e.starter("config", "list"), "started with"))
 	require.Equal(t, "# Revision 2\nsystems:\n  S: {placeholders: [y]}\n", e.starter("config", "show", "2"))
-	require.Empty(t, ask[ops.Overview](e, "status").Workers)
+	require.Empty(t, ask[systemops.Overview](e, "status").Workers)
 }
 
 func TestAFileThatCannotWorkLeavesTheConfigurationInForce(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/testkit/process"
 )
 
@@ -215,7 +216,7 @@ func discardManyInTheConsole(e *env, b *tab) {
 	for _, body := range numbered(501, markup+" #") {
 		deliveries = append(deliveries, intake.Delivery{Way: "test", Body: []byte(body)})
 	}
-	_, err := ops.New(e.Pool, e.Config).Deliver(e.t.Context(), deliveries...)
+	_, err := sendops.On(ops.New(e.Pool, e.Config)).Deliver(e.t.Context(), deliveries...)
 	require.NoError(e.t, err)
 	b.open("/")
 	b.click("501 messages")

@@ -20,6 +20,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/erase"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/testkit"
@@ -195,7 +196,7 @@ func (e *env) liveHerLife() {
 	eventually(e.t, "it has failed in a second run", func() bool {
 		return e.Count(`crosswalk.items where status = 'failed' and renewed`) == 1
 	})
-	_, err := ops.New(e.Pool, e.Config).Deliver(e.t.Context(), intake.Delivery{
+	_, err := sendops.On(ops.New(e.Pool, e.Config)).Deliver(e.t.Context(), intake.Delivery{
 		Way: "hook:shop", Mapping: "shop", Body: []byte(`{"buyer":"quill-shop-2","name":"Quillfeather"`),
 	})
 	require.NoError(e.t, err)

@@ -16,7 +16,7 @@ const module = "github.com/crosswalk/crosswalk/"
 var layers = []string{
 	"text", "loop", "pg", "format", "message", "step", "config", "owner",
 	"identity", "choose", "queue", "journal", "caller", "intake", "handler", "feed", "target", "apply", "index",
-	"temporal", "ops", "web", "app", "testkit",
+	"temporal", "ops", "action", "web", "app", "testkit",
 }
 
 func goList(t *testing.T, args ...string) string {

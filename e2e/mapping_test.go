@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 // tryMapping runs starter mapping try with no server to reach, and a cap on its memory.
@@ -35,7 +35,7 @@ func TestAMappingIsTriedWithoutAServer(t *testing.T) {
 
 	r = tryMapping(t, program, "\n{\"id\":1,\"name\":7}", "-", "--json", "--header", "x-type=customer")
 	require.Equal(t, 1, r.status)
-	var tried ops.Tried
+	var tried sendops.Tried
 	require.NoError(t, json.Unmarshal([]byte(r.stdout), &tried))
 	require.Equal(t, 2, tried.Line)
 	require.Contains(t, tried.Error, "line 6 of the configuration: Data.name: lower got 7")

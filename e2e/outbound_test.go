@@ -12,7 +12,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/app"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/message"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 )
 
 // ringOf returns Crosswalks like those of examples/sync, each with the next as its one target.
@@ -159,7 +159,7 @@ feed:
 	eventually(t, "the one that is too large is set aside", func() bool {
 		return strings.Contains(e.starter("feed", "outbox", "bus"), "larger than configured max size")
 	})
-	refused := ask[ops.OutboxEntry](e, "feed", "outbox")
+	refused := ask[feedops.OutboxEntry](e, "feed", "outbox")
 	require.Equal(t, e.Entry("S/3").ObjectID, refused.ObjectID)
 	require.Contains(t, e.starter("feed", "discard", "bus", refused.MessageID), "1 messages discarded")
 	require.Contains(t, e.starter("audit"), "feed discard")

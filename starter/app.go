@@ -24,7 +24,7 @@ type app struct {
 
 func newApp() *app { return &app{out: bufio.NewWriter(os.Stdout), load: config.Load} }
 
-type action func(ctx context.Context, args []string) error
+type work func(ctx context.Context, args []string) error
 
 // errReported ends a command with status 1 after it has printed what went wrong.
 var errReported = &cli.ExitError{Status: cli.Failed}
@@ -46,7 +46,7 @@ func failIfAny(problems int, err error) error {
 }
 
 // offline runs an action that needs only the configuration.
-func (a *app) offline(run action) func(*cobra.Command, []string) error {
+func (a *app) offline(run work) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) (err error) {
 		a.config, err = a.load()
 		if err != nil {
@@ -57,7 +57,7 @@ func (a *app) offline(run action) func(*cobra.Command, []string) error {
 }
 
 // byOwnFile runs an action that needs the database, and goes by the program's file whatever is in force.
-func (a *app) byOwnFile(run action) func(*cobra.Command, []string) error {
+func (a *app) byOwnFile(run work) func(*cobra.Command, []string) error {
 	return a.offline(func(ctx context.Context, args []string) error {
 		const connections = 4
 		o, done, err := ops.Open(ctx, a.config, connections)
@@ -71,7 +71,7 @@ func (a *app) byOwnFile(run action) func(*cobra.Command, []string) error {
 }
 
 // online runs an action by the configuration in force. A dry run is for trying a file first, and so is run as by trying.
-func (a *app) online(run action) func(*cobra.Command, []string) error {
+func (a *app) online(run work) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if dry, _ := cmd.Flags().GetBool("dry-run"); dry { // Most commands have no such flag.
 			return a.trying(run)(cmd, args)
@@ -81,7 +81,7 @@ func (a *app) online(run action) func(*cobra.Command, []string) error {
 }
 
 // trying runs an action by the program's own file or, if it has none, by the configuration in force.
-func (a *app) trying(run action) func(*cobra.Command, []string) error {
+func (a *app) trying(run work) func(*cobra.Command, []string) error {
 	return a.byOwnFile(func(ctx context.Context, args []string) error {
 		if a.config.HasFile() {
 			return run(ctx, args)
@@ -90,7 +90,7 @@ func (a *app) trying(run action) func(*cobra.Command, []string) error {
 	})
 }
 
-func (a *app) following(run action) action {
+func (a *app) following(run work) work {
 	return func(ctx context.Context, args []string) (err error) {
 		if a.ops, err = a.ops.Following(ctx); err != nil {
 			return err
@@ -101,7 +101,7 @@ func (a *app) following(run action) action {
 }
 
 // offlineWithFile is trying for an action that needs no server as long as there is a file.
-func (a *app) offlineWithFile(run action) func(*cobra.Command, []string) error {
+func (a *app) offlineWithFile(run work) func(*cobra.Command, []string) error {
 	return a.offline(func(ctx context.Context, args []string) error {
 		a.config = ops.OwnOrInForce(ctx, a.config)
 		return run(ctx, args)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 func (a *app) backfill() *cobra.Command {
@@ -22,7 +23,7 @@ running it again stores the rest; that needs a MessageID in each.`,
 		Example: "  starter backfill customers.jsonl orders.jsonl",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.online(func(ctx context.Context, files []string) error {
-			sent, err := a.ops.Backfill(ctx, input.of(files))
+			sent, err := sendops.On(a.ops).Backfill(ctx, input.of(files))
 			if err != nil {
 				return err
 			}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 )
 
 func (a *app) check() *cobra.Command {
@@ -18,9 +18,9 @@ func (a *app) check() *cobra.Command {
 		Example: "  CROSSWALK_CONFIG=crosswalk.yaml starter check",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			results := ops.Check(cmd.Context(), offline)
+			results := systemops.Check(cmd.Context(), offline)
 			err := a.printChecks(results)
-			if err == nil && slices.ContainsFunc(results, func(r ops.Checked) bool { return !r.OK }) {
+			if err == nil && slices.ContainsFunc(results, func(r systemops.Checked) bool { return !r.OK }) {
 				err = errReported
 			}
 			return errors.Join(err, a.out.Flush())
@@ -31,17 +31,17 @@ func (a *app) check() *cobra.Command {
 }
 
 // printChecks gives each of a check's problems a row, except in JSON.
-func (a *app) printChecks(results []ops.Checked) error {
+func (a *app) printChecks(results []systemops.Checked) error {
 	rows := results
 	if !a.json {
 		rows = nil
 		for _, r := range results {
 			for problem := range strings.SplitSeq(r.Problem, "\n") {
-				rows = append(rows, ops.Checked{Name: r.Name, OK: r.OK, Problem: problem, Note: r.Note})
+				rows = append(rows, systemops.Checked{Name: r.Name, OK: r.OK, Problem: problem, Note: r.Note})
 			}
 		}
 	}
-	return printList(a, []string{"CHECK", "RESULT"}, func(r ops.Checked) []string {
+	return printList(a, []string{"CHECK", "RESULT"}, func(r systemops.Checked) []string {
 		if r.Note != "" {
 			return []string{r.Name, "ok, but " + r.Note}
 		}

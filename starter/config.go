@@ -12,6 +12,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/revision"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 )
 
 func (a *app) configCommands() *cobra.Command {
@@ -21,7 +22,7 @@ func (a *app) configCommands() *cobra.Command {
 }
 
 // withFile runs an action on the database, with the file of its first argument in the place of CROSSWALK_CONFIG.
-func (a *app) withFile(run action) func(*cobra.Command, []string) error {
+func (a *app) withFile(run work) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		a.load = func() (*config.Config, error) {
 			s, err := config.FromEnv()
@@ -43,7 +44,7 @@ func (a *app) configApply() *cobra.Command {
 		Example: `  starter config apply crosswalk.yaml --why "the shop's orders"`,
 		Args:    cobra.MatchAll(cobra.ExactArgs(1), noneEmpty),
 		RunE: a.withFile(func(ctx context.Context, args []string) error {
-			r, err := a.ops.ApplyConfig(ctx, by, a.config)
+			r, err := systemops.On(a.ops).ApplyConfig(ctx, by, a.config)
 			if err != nil {
 				return err
 			}
@@ -76,7 +77,7 @@ func (a *app) configDiff() *cobra.Command {
 		Example: "  starter config diff crosswalk.yaml",
 		Args:    cobra.MatchAll(cobra.ExactArgs(1), noneEmpty),
 		RunE: a.withFile(func(ctx context.Context, _ []string) error {
-			d, err := a.ops.DiffConfig(ctx, a.config)
+			d, err := systemops.On(a.ops).DiffConfig(ctx, a.config)
 			if err != nil {
 				return err
 			}
@@ -118,7 +119,7 @@ func (a *app) configList() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: a.withFile(func(ctx context.Context, _ []string) error {
 			return printList(a, []string{"REVISION", "WHEN", "WHO", "WHAT", "WHY"}, cells,
-				func(emit func(revision.Entry) error) error { return a.ops.Revisions(ctx, emit) })
+				func(emit func(revision.Entry) error) error { return systemops.On(a.ops).Revisions(ctx, emit) })
 		}),
 	}
 }
@@ -135,7 +136,7 @@ func (a *app) configShow() *cobra.Command {
 				return cli.Usagef("a revision is a whole number; 'starter config list' has them")
 			}
 			return a.withFile(func(ctx context.Context, _ []string) error {
-				shown, err := a.ops.ShowConfig(ctx, int(number))
+				shown, err := systemops.On(a.ops).ShowConfig(ctx, int(number))
 				if err != nil {
 					return err
 				}

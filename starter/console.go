@@ -7,7 +7,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/app/cli"
 	"github.com/crosswalk/crosswalk/internal/journal/signin"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 )
 
 func (a *app) console() *cobra.Command {
@@ -23,7 +23,7 @@ func (a *app) console() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			if signOutAll {
-				n, err := a.ops.SignOutAll(ctx)
+				n, err := systemops.On(a.ops).SignOutAll(ctx)
 				if err != nil {
 					return err
 				}
@@ -31,13 +31,13 @@ func (a *app) console() *cobra.Command {
 			}
 			field, kind, spell := "token", signin.Session, func(key signin.Key) string { return string(key) }
 			if !token {
-				console, err := ops.ConsoleAt(address, &a.config.Settings)
+				console, err := systemops.ConsoleAt(address, &a.config.Settings)
 				if err != nil {
 					return err
 				}
 				field, kind, spell = "link", signin.Link, console.Link
 			}
-			key, err := a.ops.SignIn(ctx, name, kind)
+			key, err := systemops.On(a.ops).SignIn(ctx, name, kind)
 			if err != nil {
 				return err
 			}

@@ -10,10 +10,11 @@ import (
 	"github.com/crosswalk/crosswalk/internal/app/cli"
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 )
 
 func (a *app) feedRead() *cobra.Command {
-	req := ops.ReadFeedRequest{Warn: warnLine}
+	req := feedops.ReadFeedRequest{Warn: warnLine}
 	cmd := &cobra.Command{
 		Use:   "read CONSUMER",
 		Short: "Print a consumer's events until it has caught up, and move its watermark",
@@ -35,12 +36,12 @@ at the newest event. Write NAME/INSTANCE for an instance. The watermark of a con
 	return cmd
 }
 
-func (a *app) printFeed(ctx context.Context, req ops.ReadFeedRequest) error {
+func (a *app) printFeed(ctx context.Context, req feedops.ReadFeedRequest) error {
 	t := a.table()
 	if !a.json {
 		t.row("NUMBER", "TIME", "KIND", "TYPE", "OBJECT", "GROUP", "FLAGS")
 	}
-	err := a.ops.ReadFeed(ctx, req, func(page []feed.Event) error {
+	err := feedops.On(a.ops).ReadFeed(ctx, req, func(page []feed.Event) error {
 		for _, e := range page {
 			err := a.report(e, func() {
 				number := strconv.FormatInt(e.Number, 10)
@@ -76,7 +77,7 @@ func (a *app) feedSeek() *cobra.Command {
 		Example: `  starter feed seek audit oldest --why "rebuild the report"`,
 		Args:    cobra.ExactArgs(2),
 	}, func(ctx context.Context, by ops.Author, args []string) error {
-		to, err := a.ops.SeekConsumer(ctx, by, args[0], args[1])
+		to, err := feedops.On(a.ops).SeekConsumer(ctx, by, args[0], args[1])
 		if err != nil {
 			return err
 		}
@@ -95,7 +96,7 @@ func (a *app) feedSkip() *cobra.Command {
 		if err != nil {
 			return cli.Usagef("%q is not an event's number", args[1])
 		}
-		if err := a.ops.SkipEvent(ctx, by, args[0], number); err != nil {
+		if err := feedops.On(a.ops).SkipEvent(ctx, by, args[0], number); err != nil {
 			return err
 		}
 		return a.count("skipped", number, "Event %d will be skipped")
@@ -108,7 +109,7 @@ func (a *app) feedDrop() *cobra.Command {
 		Short: "Forget a consumer that is gone, so that it no longer holds up pruning",
 		Args:  cobra.ExactArgs(1),
 	}, func(ctx context.Context, by ops.Author, args []string) error {
-		if err := a.ops.DropConsumer(ctx, by, args[0]); err != nil {
+		if err := feedops.On(a.ops).DropConsumer(ctx, by, args[0]); err != nil {
 			return err
 		}
 		return a.count("dropped", 1, "%d consumer dropped")

@@ -10,10 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 )
 
 func (a *app) erase() *cobra.Command {
-	req := ops.EraseRequest{Warn: func(sentence string) { warn("%s", sentence) }}
+	req := objectops.EraseRequest{Warn: func(sentence string) { warn("%s", sentence) }}
 	cmd := &cobra.Command{
 		Use:   "erase TYPE SYSTEM ENTITY",
 		Short: "Remove an object and what was said about it, for good",
@@ -24,7 +25,7 @@ It happens whole or not at all, and cannot be undone. Backups, logs and other sy
 		Args: cobra.MatchAll(cobra.ExactArgs(3), noneEmpty),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			req.Key = ops.Key{Type: args[0], System: args[1], Entity: args[2]}
-			r, err := a.ops.Erase(ctx, req)
+			r, err := objectops.On(a.ops).Erase(ctx, req)
 			if err != nil {
 				return err
 			}
@@ -40,7 +41,7 @@ It happens whole or not at all, and cannot be undone. Backups, logs and other sy
 	return cmd
 }
 
-func (a *app) printErased(r *ops.Erased) {
+func (a *app) printErased(r *objectops.Erased) {
 	t := a.table()
 	rows := func(label string, values []string) {
 		for _, v := range values {
@@ -79,12 +80,12 @@ func (a *app) printErased(r *ops.Erased) {
 
 func (a *app) erasures() *cobra.Command {
 	cmd := &cobra.Command{Use: "erasures", Short: "List erasures, and let an erased object in again"}
-	cmd.AddCommand(a.listErasures(), a.lift())
+	cmd.AddCommand(a.listErasures())
 	return cmd
 }
 
 func (a *app) listErasures() *cobra.Command {
-	cells := func(e ops.Erasure) []string {
+	cells := func(e objectops.Erasure) []string {
 		return []string{fmt.Sprint(e.AuditID), clock(e.At), e.Actor, e.Type, fmt.Sprint(e.KeptOut), fmt.Sprint(e.Pending), e.Why}
 	}
 	return &cobra.Command{
@@ -94,26 +95,7 @@ func (a *app) listErasures() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			return printList(a, []string{"ID", "WHEN", "WHO", "TYPE", "KEPT OUT", "PENDING", "WHY"}, cells,
-				func(emit func(ops.Erasure) error) error { return a.ops.Erasures(ctx, emit) })
+				func(emit func(objectops.Erasure) error) error { return objectops.On(a.ops).Erasures(ctx, emit) })
 		}),
 	}
-}
-
-func (a *app) lift() *cobra.Command {
-	var by ops.Author
-	cmd := &cobra.Command{
-		Use:     "lift TYPE SYSTEM ENTITY",
-		Short:   "Accept an erased object again, under all the identifiers that it had",
-		Example: `  starter erasures lift customer CRM 42 --why "has signed up again"`,
-		Args:    cobra.MatchAll(cobra.ExactArgs(3), noneEmpty),
-		RunE: a.online(func(ctx context.Context, args []string) error {
-			r, err := a.ops.Lift(ctx, ops.Key{Type: args[0], System: args[1], Entity: args[2]}, by)
-			if err != nil {
-				return err
-			}
-			return a.report(r, func() { a.say("Its identifiers are accepted again. Nothing that was erased has come back.") })
-		}),
-	}
-	addAuthor(cmd, &by)
-	return cmd
 }

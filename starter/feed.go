@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 )
 
 func (a *app) feed() *cobra.Command {
@@ -23,7 +24,7 @@ func (a *app) count(key string, n int64, format string) error {
 }
 
 func (a *app) feedWatch() *cobra.Command {
-	var w ops.Watch
+	var w feedops.Watch
 	var flags []string
 	cmd := a.audited(&cobra.Command{
 		Use:   "watch TABLE --key COLUMN --type TYPE",
@@ -37,7 +38,7 @@ func (a *app) feedWatch() *cobra.Command {
 			name, columns, _ := strings.Cut(flag, "=")
 			w.Flags[name] = strings.FieldsFunc(columns, func(r rune) bool { return r == ',' })
 		}
-		if err := a.ops.WatchTable(ctx, by, w); err != nil {
+		if err := feedops.On(a.ops).WatchTable(ctx, by, w); err != nil {
 			return err
 		}
 		return a.report(
@@ -62,7 +63,7 @@ func (a *app) feedUnwatch() *cobra.Command {
 		Example: "  starter feed unwatch customers",
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, by ops.Author, args []string) error {
-		n, err := a.ops.UnwatchTable(ctx, by, args[0], typ)
+		n, err := feedops.On(a.ops).UnwatchTable(ctx, by, args[0], typ)
 		if err != nil {
 			return err
 		}
@@ -78,7 +79,7 @@ func (a *app) feedStatus() *cobra.Command {
 		Short: "Show each consumer's watermark, lag and last error, and each target's backlog",
 		Args:  cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			s, err := a.ops.FeedStatus(ctx)
+			s, err := feedops.On(a.ops).FeedStatus(ctx)
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,9 @@ import (
 	"github.com/crosswalk/crosswalk/internal/index"
 	"github.com/crosswalk/crosswalk/internal/index/subscribe"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
+	"github.com/crosswalk/crosswalk/internal/ops/indexops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 func (a *app) index() *cobra.Command {
@@ -21,7 +24,7 @@ func (a *app) index() *cobra.Command {
 		&cobra.Command{
 			Use: "definitions", Short: "Print the built-in definitions", Example: "  starter index definitions", Args: cobra.NoArgs,
 			RunE: a.offline(func(context.Context, []string) error {
-				_, err := a.out.Write(ops.BuiltInDefinitions())
+				_, err := a.out.Write(sendops.BuiltInDefinitions())
 				return err
 			}),
 		})
@@ -35,7 +38,7 @@ func (a *app) indexStatus() *cobra.Command {
 		Example: "  starter index status --json",
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			s, err := a.ops.IndexStatus(ctx)
+			s, err := indexops.On(a.ops).IndexStatus(ctx)
 			if err != nil {
 				return err
 			}
@@ -61,7 +64,7 @@ func (a *app) aside() *cobra.Command {
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			return printList(a, []string{"NAME", "ACCEPTED", "LOOKS FOR"},
 				func(u index.Aside) []string { return []string{u.Name, clock(u.Time), spell(u.Terms)} },
-				func(emit func(index.Aside) error) error { return a.ops.IndexAside(ctx, emit) })
+				func(emit func(index.Aside) error) error { return indexops.On(a.ops).IndexAside(ctx, emit) })
 		}),
 	}
 }
@@ -70,7 +73,7 @@ func (a *app) pause(verb, short string, paused bool) *cobra.Command {
 	return a.audited(&cobra.Command{
 		Use: verb, Short: short, Example: "  starter index " + verb, Args: cobra.NoArgs,
 	}, func(ctx context.Context, by ops.Author, _ []string) error {
-		if err := a.ops.PauseIndex(ctx, by, paused); err != nil {
+		if err := indexops.On(a.ops).PauseIndex(ctx, by, paused); err != nil {
 			return err
 		}
 		return a.report(map[string]bool{"paused": paused}, func() { a.say("The index has %sd.", verb) })
@@ -82,7 +85,7 @@ func (a *app) touch() *cobra.Command {
 		Use: "touch NAME", Short: "Set a message's timestamp to now, which restarts its age in work lists",
 		Example: "  starter index touch 9900357000004/R-17", Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, by ops.Author, args []string) error {
-		name, err := a.ops.Touch(ctx, by, args[0])
+		name, err := indexops.On(a.ops).Touch(ctx, by, args[0])
 		if err != nil {
 			return err
 		}
@@ -101,7 +104,7 @@ func (a *app) subscribers() *cobra.Command {
 				func(s subscribe.Standing) []string {
 					return []string{s.Name, strconv.FormatInt(s.Notices, 10), s.LastError}
 				},
-				func(emit func(subscribe.Standing) error) error { return a.ops.Subscribers(ctx, emit) })
+				func(emit func(subscribe.Standing) error) error { return feedops.On(a.ops).Subscribers(ctx, emit) })
 		}),
 	}
 	cmd.AddCommand(a.audited(&cobra.Command{
@@ -110,7 +113,7 @@ func (a *app) subscribers() *cobra.Command {
 		Example: "  starter subscribers drop alerts",
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, by ops.Author, args []string) error {
-		if err := a.ops.DropSubscriber(ctx, by, args[0]); err != nil {
+		if err := feedops.On(a.ops).DropSubscriber(ctx, by, args[0]); err != nil {
 			return err
 		}
 		return a.report(map[string]string{"dropped": args[0]}, func() { a.say("Dropped %s.", args[0]) })

@@ -12,11 +12,12 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 func (a *app) initConfig() *cobra.Command {
 	var (
-		req   ops.InitRequest
+		req   sendops.InitRequest
 		out   string
 		force bool
 	)
@@ -34,7 +35,7 @@ It needs no server. With --table it reads that table's columns, if the database 
 				return err
 			}
 			req.Sample = inputFile(args[0])
-			drafted, err := ops.Init(cmd.Context(), settings, req)
+			drafted, err := sendops.Init(cmd.Context(), settings, req)
 			if errors.Is(err, ops.ErrRefused) {
 				return errors.Join(err, errors.New("init takes the settings for reading as flags, such as --header and --charset"))
 			}
@@ -83,7 +84,7 @@ func writeConfig(name, yaml string, replace bool) error {
 	return errors.Join(err, f.Close())
 }
 
-func (a *app) printDrafted(d *ops.Drafted, sample, out string) {
+func (a *app) printDrafted(d *sendops.Drafted, sample, out string) {
 	for _, problem := range d.Problems {
 		warn("%s", problem)
 	}

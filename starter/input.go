@@ -8,12 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 // inputFlags is the flags for files that are not in the envelope.
 type inputFlags struct {
-	ops.Format
-	ops.Completeness
+	sendops.Format
+	sendops.Completeness
 }
 
 func (f *inputFlags) addFlags(cmd *cobra.Command) {
@@ -22,8 +23,8 @@ func (f *inputFlags) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.Charset, "charset", "", "read EDIFACT or CSV in this character set, such as utf-8, whatever is declared")
 }
 
-func (f *inputFlags) of(names []string) ops.Input {
-	in := ops.Input{Format: f.Format, Completeness: f.Completeness, Warn: warnLine}
+func (f *inputFlags) of(names []string) sendops.Input {
+	in := sendops.Input{Format: f.Format, Completeness: f.Completeness, Warn: warnLine}
 	for _, name := range names {
 		in.Files = append(in.Files, inputFile(name))
 	}

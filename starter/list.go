@@ -10,6 +10,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
@@ -63,7 +64,7 @@ func (a *app) list() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			return a.printEntries(func(emit func(journal.Traced) error) error {
-				return a.ops.List(ctx, filter, int(limit), emit)
+				return messageops.On(a.ops).List(ctx, filter, int(limit), emit)
 			})
 		}),
 	}

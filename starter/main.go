@@ -24,10 +24,11 @@ Exit status: 0 fine; 1 something refused, failed or not found; 2 wrong use; 3 --
   starter lookup customer CRM 42`,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON: one object, or one a line for lists")
-	root.AddCommand(a.send(), a.backfill(), a.status(), a.list(), a.show(), a.lookup(), a.explain(), a.recompute(), a.why(), a.resolve(),
+	root.AddCommand(a.send(), a.backfill(), a.status(), a.list(), a.show(), a.recompute(), a.why(), a.resolve(),
 		a.retry(), a.suspend(), a.discard(), a.replay(), a.ids(), a.audit(), a.check(), a.mapping(), a.feed(),
 		a.search(), a.worklist(), a.index(), a.reindex(), a.subscribers())
 	root.AddCommand(a.erase(), a.erasures())
 	root.AddCommand(a.initConfig(), a.console(), a.configCommands(), a.test())
+	a.addActions(root)
 	os.Exit(cli.Main(root))
 }

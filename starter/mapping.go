@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 func (a *app) mapping() *cobra.Command {
@@ -27,14 +27,14 @@ and stores nothing. With no file, or with -, it reads standard input. It exits w
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.offlineWithFile(func(ctx context.Context, args []string) (err error) {
 			input.Mapping = args[0]
-			if input.Headers, err = ops.ParseHeaders(headers); err != nil {
+			if input.Headers, err = sendops.ParseHeaders(headers); err != nil {
 				return err
 			}
 			files := args[1:]
 			if len(files) == 0 {
 				files = []string{"-"}
 			}
-			return failIfAny(ops.TryMapping(ctx, a.config, input.of(files), func(t *ops.Tried) error {
+			return failIfAny(sendops.TryMapping(ctx, a.config, input.of(files), func(t *sendops.Tried) error {
 				return a.report(t, func() { a.printTried(t) })
 			}))
 		}),
@@ -44,8 +44,8 @@ and stores nothing. With no file, or with -, it reads standard input. It exits w
 	return cmd
 }
 
-func (a *app) printTried(t *ops.Tried) {
-	at := ops.Remark{File: t.File, Line: t.Line, Cause: t.Record}
+func (a *app) printTried(t *sendops.Tried) {
+	at := sendops.Remark{File: t.File, Line: t.Line, Cause: t.Record}
 	switch {
 	case t.Error != "":
 		at.Cause = "refused: " + t.Error

@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/journal"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 )
 
 func (a *app) retry() *cobra.Command {
-	req := &ops.ActRequest{Action: ops.Retry}
+	req := &messageops.ActRequest{Action: messageops.Retry}
 	cmd := a.operation(req, &cobra.Command{
 		Short: "Give messages a fresh start",
 		Long: `Gives messages a new handler id and a new workflow run, and clears their note and retry count.
@@ -23,21 +23,21 @@ It also resumes suspended ones. A filter without --status takes failed, terminat
 }
 
 func (a *app) suspend() *cobra.Command {
-	return a.operation(&ops.ActRequest{Action: ops.Suspend}, &cobra.Command{
+	return a.operation(&messageops.ActRequest{Action: messageops.Suspend}, &cobra.Command{
 		Short:   "Hold messages, and those behind them, until they are retried or discarded",
 		Example: `  starter suspend --source ERP --why "wrong export, see ticket 4711"`,
 	})
 }
 
 func (a *app) discard() *cobra.Command {
-	return a.operation(&ops.ActRequest{Action: ops.Discard}, &cobra.Command{
+	return a.operation(&messageops.ActRequest{Action: messageops.Discard}, &cobra.Command{
 		Short:   "End messages for good, without applying them",
 		Long:    "Ends messages for good, without applying them. They stay in the journal, so sending one again does nothing.",
 		Example: `  starter discard ERP/erp-1042 --why "sent in error"`,
 	})
 }
 
-func (a *app) operation(req *ops.ActRequest, cmd *cobra.Command) *cobra.Command {
+func (a *app) operation(req *messageops.ActRequest, cmd *cobra.Command) *cobra.Command {
 	var dryRun bool
 	cmd.Use = string(req.Action) + " [NAME...]"
 	addFilter(cmd, &req.Filter)
@@ -54,20 +54,20 @@ func (a *app) operation(req *ops.ActRequest, cmd *cobra.Command) *cobra.Command 
 	return cmd
 }
 
-func (a *app) dryRun(ctx context.Context, req ops.ActRequest) error {
+func (a *app) dryRun(ctx context.Context, req messageops.ActRequest) error {
 	var unfit int
 	err := a.printEntries(func(emit func(journal.Traced) error) (err error) {
-		unfit, err = a.ops.DryRun(ctx, req, emit)
+		unfit, err = messageops.On(a.ops).DryRun(ctx, req, emit)
 		return err
 	})
 	return failIfAny(unfit, err)
 }
 
-func (a *app) act(ctx context.Context, req ops.ActRequest) error {
-	past := ops.Past(req.Action)
+func (a *app) act(ctx context.Context, req messageops.ActRequest) error {
+	past := messageops.Past(req.Action)
 	bar := progress(past, 1, false)
 	req.Progress = follow(bar)
-	result, err := a.ops.Act(ctx, req)
+	result, err := messageops.On(a.ops).Act(ctx, req)
 	if err != nil {
 		return err
 	}

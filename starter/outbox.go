@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 )
 
 func (a *app) feedOutbox() *cobra.Command {
@@ -20,11 +20,11 @@ func (a *app) feedOutbox() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			return printList(a, []string{"TARGET", "MESSAGE", "TYPE", "OBJECT", "STATUS", "REPLY"},
-				func(e ops.OutboxEntry) []string {
+				func(e feedops.OutboxEntry) []string {
 					return []string{e.Target, e.MessageID, e.Type, e.ObjectID, e.Status, e.Refusal}
 				},
-				func(emit func(ops.OutboxEntry) error) error {
-					return a.ops.Outbox(ctx, strings.Join(args, ""), all, emit)
+				func(emit func(feedops.OutboxEntry) error) error {
+					return feedops.On(a.ops).Outbox(ctx, strings.Join(args, ""), all, emit)
 				})
 		}),
 	}
@@ -33,7 +33,7 @@ func (a *app) feedOutbox() *cobra.Command {
 }
 
 func (a *app) feedResend() *cobra.Command {
-	var req ops.OutboxRequest
+	var req feedops.OutboxRequest
 	cmd := &cobra.Command{
 		Use:   "resend TARGET [MESSAGE_ID...]",
 		Short: "Send the messages that a target refused again, unchanged",
@@ -46,7 +46,7 @@ as they are now.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			req.Target, req.MessageIDs = args[0], args[1:]
-			n, err := a.ops.Resend(ctx, req)
+			n, err := feedops.On(a.ops).Resend(ctx, req)
 			if err != nil {
 				return err
 			}
@@ -60,7 +60,7 @@ as they are now.`,
 }
 
 func (a *app) feedDiscard() *cobra.Command {
-	var req ops.OutboxRequest
+	var req feedops.OutboxRequest
 	cmd := &cobra.Command{
 		Use:     "discard TARGET [MESSAGE_ID...]",
 		Short:   "Remove outbound messages for good, so that those behind them go on",
@@ -68,7 +68,7 @@ func (a *app) feedDiscard() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			req.Target, req.MessageIDs = args[0], args[1:]
-			n, err := a.ops.DiscardOutbound(ctx, req)
+			n, err := feedops.On(a.ops).DiscardOutbound(ctx, req)
 			if err != nil {
 				return err
 			}
@@ -81,7 +81,7 @@ func (a *app) feedDiscard() *cobra.Command {
 }
 
 // trouble says what keeps a target's messages back.
-func trouble(t ops.TargetStanding) string {
+func trouble(t feedops.TargetStanding) string {
 	parts := []string{t.LastError, t.LastRefusal}
 	if t.Unknown > 0 {
 		parts = slices.Insert(parts, 0, fmt.Sprintf("%d creates with an unknown outcome", t.Unknown))

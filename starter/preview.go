@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/index/document"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 func (a *app) preview() *cobra.Command {
@@ -21,7 +21,7 @@ func (a *app) preview() *cobra.Command {
 		Example: "  starter index preview examples/market/utilmd.edi\n  starter index preview --charset utf-8 --json *.edi",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.offlineWithFile(func(ctx context.Context, files []string) error {
-			return failIfAny(ops.PreviewIndex(ctx, a.config, input.of(files), func(docs *ops.Documents) error {
+			return failIfAny(sendops.PreviewIndex(ctx, a.config, input.of(files), func(docs *sendops.Documents) error {
 				return a.report(docs, func() { printDocuments(a.table(), docs) })
 			}))
 		}),
@@ -30,7 +30,7 @@ func (a *app) preview() *cobra.Command {
 	return cmd
 }
 
-func printDocuments(t *table, p *ops.Documents) {
+func printDocuments(t *table, p *sendops.Documents) {
 	defer t.end()
 	t.row("file", p.File)
 	delete(p.Header, "warning")

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 )
 
 func (a *app) feedPublish() *cobra.Command {
@@ -21,11 +22,11 @@ for any other, each live object that Crosswalk knows.`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			if dryRun {
-				return a.ops.PlanPublish(ctx, args[0], func(p ops.PlannedRequest) error {
+				return feedops.On(a.ops).PlanPublish(ctx, args[0], func(p feedops.PlannedRequest) error {
 					return a.report(p, func() { a.printRequest(p) })
 				})
 			}
-			n, err := a.ops.Publish(ctx, by, args[0])
+			n, err := feedops.On(a.ops).Publish(ctx, by, args[0])
 			if err != nil {
 				return err
 			}
@@ -37,7 +38,7 @@ for any other, each live object that Crosswalk knows.`,
 	return cmd
 }
 
-func (a *app) printRequest(p ops.PlannedRequest) {
+func (a *app) printRequest(p feedops.PlannedRequest) {
 	line := strings.TrimSpace(p.Request + " " + string(p.Body))
 	if p.Problem != "" {
 		line = "would be set aside: " + p.Problem

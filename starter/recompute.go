@@ -13,10 +13,11 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 )
 
 func (a *app) recompute() *cobra.Command {
-	var req ops.RecomputeRequest
+	var req objectops.RecomputeRequest
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "recompute TYPE",
@@ -30,9 +31,9 @@ and beside live traffic. Put the new rules in force first. If it is interrupted,
 			bar := progress("compared", 1, false)
 			req.Type, req.Progress = args[0], follow(bar)
 			if req.DryRun {
-				req.Each = func(d ops.Difference) error { return a.report(d, func() { a.printDifference(d) }) }
+				req.Each = func(d objectops.Difference) error { return a.report(d, func() { a.printDifference(d) }) }
 			}
-			r, err := a.ops.Recompute(ctx, req)
+			r, err := objectops.On(a.ops).Recompute(ctx, req)
 			_ = bar.Clear()
 			if err != nil {
 				return err
@@ -49,7 +50,7 @@ and beside live traffic. Put the new rules in force first. If it is interrupted,
 	return cmd
 }
 
-func (a *app) printDifference(d ops.Difference) {
+func (a *app) printDifference(d objectops.Difference) {
 	switch d.Operation {
 	case message.Delete:
 		a.say("%s: is deleted", d.ObjectID)
@@ -66,13 +67,13 @@ func (a *app) printDifference(d ops.Difference) {
 }
 
 // awaitRecompute compares once more in the end, since a worker with the old rules would have changed nothing.
-func (a *app) awaitRecompute(ctx context.Context, req ops.RecomputeRequest, r ops.Recomputed, timeout time.Duration) error {
+func (a *app) awaitRecompute(ctx context.Context, req objectops.RecomputeRequest, r objectops.Recomputed, timeout time.Duration) error {
 	result := struct {
-		ops.Recomputed
+		objectops.Recomputed
 		Left int64 `json:"left"`
 	}{Recomputed: r}
 	err := a.waitFor(ctx, r.Sent, ops.WaitRequest{Timeout: timeout}, func(map[status.Status]int64) error {
-		after, err := a.ops.Recompute(ctx, ops.RecomputeRequest{Type: req.Type, DryRun: true})
+		after, err := objectops.On(a.ops).Recompute(ctx, objectops.RecomputeRequest{Type: req.Type, DryRun: true})
 		if err != nil {
 			return err
 		}

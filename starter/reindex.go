@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/indexops"
 )
 
 func (a *app) reindex() *cobra.Command {
-	var req ops.ReindexRequest
+	var req indexops.ReindexRequest
 	var wait bool
 	cmd := &cobra.Command{
 		Use:   "reindex",
@@ -24,7 +24,7 @@ What answers have set is kept. If it is interrupted, the same command goes on wh
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			bar := progress("handed over", 1, false)
 			req.Progress = follow(bar)
-			handed, err := a.ops.Reindex(ctx, req)
+			handed, err := indexops.On(a.ops).Reindex(ctx, req)
 			_ = bar.Clear()
 			if err != nil {
 				return err
@@ -51,5 +51,5 @@ func (a *app) waitForIndex(ctx context.Context) error {
 		warn("Still waiting. 'starter index status' says how far it is; is a worker running?")
 	})
 	defer hint.Stop()
-	return a.ops.WaitForIndex(ctx)
+	return indexops.On(a.ops).WaitForIndex(ctx)
 }

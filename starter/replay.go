@@ -9,11 +9,12 @@ import (
 	"github.com/crosswalk/crosswalk/internal/app/cli"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 func (a *app) replay() *cobra.Command {
-	var req ops.ReplayRequest
+	var req messageops.ReplayRequest
 	var w waiting
 	cmd := &cobra.Command{
 		Use:   "replay [NAME...]",
@@ -54,13 +55,13 @@ a newer message is reported, and not applied. It is safe to interrupt, and to ru
 	return cmd
 }
 
-func (a *app) runReplay(ctx context.Context, req ops.ReplayRequest, w waiting) error {
+func (a *app) runReplay(ctx context.Context, req messageops.ReplayRequest, w waiting) error {
 	bar := progress("replayed", 1, false)
 	req.Progress, req.Each = follow(bar), warnOfReplayed
 	if req.DryRun {
-		req.Each = func(r *ops.ReplayedRecord) error { return a.report(r, func() { a.printDifferences(r) }) }
+		req.Each = func(r *messageops.ReplayedRecord) error { return a.report(r, func() { a.printDifferences(r) }) }
 	}
-	result, err := a.ops.Replay(ctx, req)
+	result, err := messageops.On(a.ops).Replay(ctx, req)
 	_ = bar.Clear()
 	if err != nil {
 		return err
@@ -75,7 +76,7 @@ func (a *app) runReplay(ctx context.Context, req ops.ReplayRequest, w waiting) e
 	}
 	report := func(statuses map[status.Status]int64) error {
 		return a.report(struct {
-			*ops.Replayed
+			*messageops.Replayed
 			Messages map[status.Status]int64 `json:"messages,omitempty"`
 		}{result, statuses}, func() {
 			sumUpReplay(result, a.say)
@@ -90,7 +91,7 @@ func (a *app) runReplay(ctx context.Context, req ops.ReplayRequest, w waiting) e
 	return failIfAny(result.Refused, a.waitFor(ctx, result.Sent, ops.WaitRequest{Timeout: w.timeout}, report))
 }
 
-func sumUpReplay(r *ops.Replayed, say func(string, ...any)) {
+func sumUpReplay(r *messageops.Replayed, say func(string, ...any)) {
 	say("%d records: %d unchanged, %d changed, %d refused", r.Records, r.Unchanged, r.Changed, r.Refused)
 	if r.Changed > 0 {
 		say("Messages: %d replaced, %d followed, %d added, %d dropped; %d overtaken by newer ones",
@@ -98,7 +99,7 @@ func sumUpReplay(r *ops.Replayed, say func(string, ...any)) {
 	}
 }
 
-func warnOfReplayed(r *ops.ReplayedRecord) error {
+func warnOfReplayed(r *messageops.ReplayedRecord) error {
 	if r.Error != "" {
 		warn("%s: %s", r.Record, r.Error)
 	}
@@ -113,7 +114,7 @@ func warnOfReplayed(r *ops.ReplayedRecord) error {
 	return nil
 }
 
-func (a *app) printDifferences(r *ops.ReplayedRecord) {
+func (a *app) printDifferences(r *messageops.ReplayedRecord) {
 	a.say("%s", r.Record)
 	if r.Error != "" {
 		a.say("  refused: %s", r.Error)

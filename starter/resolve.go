@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 func (a *app) resolve() *cobra.Command {
@@ -21,7 +21,7 @@ hold, and the mapped paths that no record had. It cannot tell what any other han
   starter show --json ERP/erp-1042 | jq .message | starter resolve -`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.trying(func(ctx context.Context, files []string) error {
-			return failIfAny(a.ops.Resolve(ctx, input.of(files), func(f ops.Forecast) error {
+			return failIfAny(sendops.On(a.ops).Resolve(ctx, input.of(files), func(f sendops.Forecast) error {
 				return a.report(f, func() { a.printForecast(&f) })
 			}))
 		}),
@@ -30,7 +30,7 @@ hold, and the mapped paths that no record had. It cannot tell what any other han
 	return cmd
 }
 
-func (a *app) printForecast(f *ops.Forecast) {
+func (a *app) printForecast(f *sendops.Forecast) {
 	a.say("%s: %s", f.Name, strings.TrimSpace(f.Outcome+" "+string(f.Reason)))
 	t := a.table()
 	defer t.end()
@@ -43,7 +43,7 @@ func (a *app) printForecast(f *ops.Forecast) {
 	t.field("  note", f.Note)
 }
 
-func describeFinding(f ops.Finding) string {
+func describeFinding(f sendops.Finding) string {
 	if len(f.ID) == 0 {
 		return "empty"
 	}

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 )
 
 func (a *app) rewrite() *cobra.Command {
-	var req ops.RewriteRequest
+	var req objectops.RewriteRequest
 	cmd := &cobra.Command{
 		Use:   "rewrite",
 		Short: "Bring the stored ids to the forms that the configuration names",
@@ -21,7 +21,7 @@ any id collides or does not fit its form.`,
   starter ids rewrite --why "the CRM sends GUIDs with and without braces"`,
 		Args: cobra.NoArgs,
 		RunE: a.trying(func(ctx context.Context, _ []string) error {
-			r, err := a.ops.Rewrite(ctx, req)
+			r, err := objectops.On(a.ops).Rewrite(ctx, req)
 			if err != nil {
 				return err
 			}
@@ -33,7 +33,7 @@ any id collides or does not fit its form.`,
 	return cmd
 }
 
-func (a *app) printRewritten(r ops.Rewritten, dryRun bool) {
+func (a *app) printRewritten(r objectops.Rewritten, dryRun bool) {
 	if len(r.Systems) == 0 {
 		a.say("The stored ids are in the configured forms already.")
 		return

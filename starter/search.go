@@ -10,13 +10,13 @@ import (
 	"github.com/crosswalk/crosswalk/internal/app/cli"
 	"github.com/crosswalk/crosswalk/internal/format/csvfile"
 	"github.com/crosswalk/crosswalk/internal/index/search"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/indexops"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // paging is the flags that search and worklist share.
 type paging struct {
-	ops.Page
+	indexops.Page
 	limit uint32
 	csv   bool
 }
@@ -45,7 +45,7 @@ func (a *app) search() *cobra.Command {
   starter search id=CRM:42 --csv --limit 0`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			listing, err := a.ops.Search(ops.SearchRequest{Terms: args, Rows: rows, Page: p.Page})
+			listing, err := indexops.On(a.ops).Search(indexops.SearchRequest{Terms: args, Rows: rows, Page: p.Page})
 			if err != nil {
 				return err
 			}
@@ -68,7 +68,7 @@ func (a *app) worklist() *cobra.Command {
 			if len(args) == 0 {
 				return a.printWorklists()
 			}
-			listing, err := a.ops.Worklist(args[0], p.Page)
+			listing, err := indexops.On(a.ops).Worklist(args[0], p.Page)
 			if err != nil {
 				return err
 			}
@@ -84,13 +84,13 @@ func (a *app) printWorklists() error {
 		Name string `json:"name"`
 	}
 	var all []named
-	for _, name := range a.ops.Worklists() {
+	for _, name := range indexops.On(a.ops).Worklists() {
 		all = append(all, named{name})
 	}
 	return printList(a, []string{"NAME"}, func(n named) []string { return []string{n.Name} }, eachOf(all))
 }
 
-func (a *app) printHits(ctx context.Context, p *paging, listing *ops.Listing) (err error) {
+func (a *app) printHits(ctx context.Context, p *paging, listing *indexops.Listing) (err error) {
 	if p.csv && a.json {
 		return cli.Usagef("choose --csv or --json")
 	}

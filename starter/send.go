@@ -7,6 +7,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 func (a *app) send() *cobra.Command {
@@ -24,7 +25,7 @@ Sending a file again is safe for every message that has a MessageID.`,
   echo '{"Type":"customer","Id":[{"SystemID":"CRM","EntityID":42}]}' | starter send -`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.online(func(ctx context.Context, files []string) error {
-			sent, err := a.ops.Send(ctx, input.of(files))
+			sent, err := sendops.On(a.ops).Send(ctx, input.of(files))
 			if err != nil {
 				return err
 			}
@@ -41,16 +42,16 @@ Sending a file again is safe for every message that has a MessageID.`,
 	return cmd
 }
 
-func warnOfGeneratedIDs(s *ops.Sent) {
+func warnOfGeneratedIDs(s *sendops.Sent) {
 	if s.GeneratedIDs > 0 {
 		warn("%d of the messages had no MessageID and were given one, so repeats of them will not be recognised.", s.GeneratedIDs)
 	}
 }
 
 // reportSent prints a send's result, with the statuses at the end of its wait if it had one.
-func (a *app) reportSent(s *ops.Sent, statuses map[status.Status]int64) error {
+func (a *app) reportSent(s *sendops.Sent, statuses map[status.Status]int64) error {
 	result := struct {
-		*ops.Sent
+		*sendops.Sent
 		Messages map[status.Status]int64 `json:"messages,omitempty"`
 	}{s, statuses}
 	return a.report(result, func() {

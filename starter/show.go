@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 )
 
 func (a *app) show() *cobra.Command {
@@ -20,7 +20,7 @@ func (a *app) show() *cobra.Command {
 			if raw {
 				return a.printRaw(ctx, args[0])
 			}
-			s, err := a.ops.Show(ctx, args[0])
+			s, err := messageops.On(a.ops).Show(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -32,7 +32,7 @@ func (a *app) show() *cobra.Command {
 }
 
 func (a *app) printRaw(ctx context.Context, name string) error {
-	raw, err := a.ops.Raw(ctx, name)
+	raw, err := messageops.On(a.ops).Raw(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (a *app) printRaw(ctx context.Context, name string) error {
 	return err
 }
 
-func printShown(t *table, s *ops.Shown) {
+func printShown(t *table, s *messageops.Shown) {
 	defer t.end()
 	t.row("Name", s.Name)
 	t.row("Number", "#"+strconv.FormatInt(s.Number, 10))

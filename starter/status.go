@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 	"github.com/crosswalk/crosswalk/internal/owner"
 )
 
@@ -22,7 +22,7 @@ func (a *app) status() *cobra.Command {
 		Example: "  starter status --json",
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			o, err := a.ops.Status(ctx)
+			o, err := systemops.On(a.ops).Status(ctx)
 			if err != nil {
 				return err
 			}
@@ -31,7 +31,7 @@ func (a *app) status() *cobra.Command {
 	}
 }
 
-func printOverview(t *table, o *ops.Overview) {
+func printOverview(t *table, o *systemops.Overview) {
 	defer t.end()
 	t.row("Messages", tally(o.Messages))
 	t.field("Objects", counted(o.Objects))

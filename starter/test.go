@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 func (a *app) test() *cobra.Command {
@@ -21,7 +21,7 @@ envelopes. INPUT.headers may give its headers, one to a line. It needs no server
   CROSSWALK_CONFIG=crosswalk.yaml starter test cases`,
 		Args: cobra.MatchAll(cobra.ExactArgs(1), noneEmpty),
 		RunE: a.offlineWithFile(func(ctx context.Context, args []string) error {
-			return failIfAny(ops.RunCases(ctx, a.config, args[0], update, func(c ops.Case) error {
+			return failIfAny(sendops.RunCases(ctx, a.config, args[0], update, func(c sendops.Case) error {
 				return a.report(c, func() { a.say("%-8s%s", c.Result, strings.TrimSuffix(c.File+": "+c.Problem, ": ")) })
 			}))
 		}),

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 )
 
 func (a *app) importMap() *cobra.Command {
-	req := ops.ImportRequest{Warn: warnLine}
+	req := objectops.ImportRequest{Warn: warnLine}
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Add the rows of a CSV file to the id map",
@@ -20,7 +20,7 @@ objects are stored and reported. Importing a file again adds nothing.`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			req.File = inputFile(args[0])
-			t, err := a.ops.ImportMap(ctx, req)
+			t, err := objectops.On(a.ops).ImportMap(ctx, req)
 			if err != nil {
 				return err
 			}
@@ -42,9 +42,9 @@ func (a *app) exportMap() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			if a.json {
-				return a.ops.ExportMap(ctx, typ, func(r ops.MapRow) error { return a.printJSON(r) })
+				return objectops.On(a.ops).ExportMap(ctx, typ, func(r objectops.MapRow) error { return a.printJSON(r) })
 			}
-			return a.ops.ExportMapCSV(ctx, typ, a.out)
+			return objectops.On(a.ops).ExportMapCSV(ctx, typ, a.out)
 		}),
 	}
 	cmd.Flags().StringVar(&typ, "type", "", "only this type of object")

@@ -13,6 +13,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/app/cli"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 // patience is how long a wait may stand still before the command says so.
@@ -40,14 +41,14 @@ func (w *waiting) addFlags(cmd *cobra.Command, optional bool) {
 }
 
 // waitAndReport waits for the messages of a send, prints the result, and chooses the exit status.
-func (a *app) waitAndReport(ctx context.Context, sent *ops.Sent, req ops.WaitRequest) error {
+func (a *app) waitAndReport(ctx context.Context, sent *sendops.Sent, req ops.WaitRequest) error {
 	warnOfGeneratedIDs(sent)
 	report := func(statuses map[status.Status]int64) error { return a.reportSent(sent, statuses) }
-	return failOfSend(sent, a.waitFor(ctx, sent, req, report))
+	return failOfSend(sent, a.waitFor(ctx, &sent.Stored, req, report))
 }
 
 // waitFor waits for messages, has report print where they stand, and fails unless all is well with them.
-func (a *app) waitFor(ctx context.Context, sent *ops.Sent, req ops.WaitRequest, report func(map[status.Status]int64) error) error {
+func (a *app) waitFor(ctx context.Context, sent *ops.Stored, req ops.WaitRequest, report func(map[status.Status]int64) error) error {
 	shown := waitDisplay{applied: progress("applied", 1, false), handled: progress("handled", 1, false), left: -1}
 	req.Batches, req.Messages, req.CountEvery = shown.batches, shown.messages, 10*time.Second
 	if onTerminal() {

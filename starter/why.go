@@ -10,6 +10,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message/status"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/ops/why"
 )
 
@@ -20,7 +21,7 @@ func (a *app) why() *cobra.Command {
 		Example: "  starter why ERP/erp-1042\n  starter why contact/17   # an object on its way to an API target",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			root, err := a.ops.Why(ctx, args[0])
+			root, err := messageops.On(a.ops).Why(ctx, args[0])
 			if err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal/bulk"
 	"github.com/crosswalk/crosswalk/internal/journal/traffic"
 	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -116,7 +117,7 @@ func (g *generation) databaseLoops() []loop.Loop {
 		// One failed delivery may hold many records, and is replayed whole.
 		{
 			Name: "finish a replay", Gap: time.Second, Limit: 30 * passLimit,
-			Looks: []string{bulk.Due}, Pass: g.ops.ContinueReplay,
+			Looks: []string{bulk.Due}, Pass: messageops.On(g.ops).ContinueReplay,
 		},
 		{Name: "index a table's email addresses", Every: 30 * time.Second, Pass: g.indexEmails},
 		{

@@ -49,7 +49,7 @@ func (e *Engine) Batch(ctx context.Context, items []int64) (Batched, error) {
 	hurried := *e
 	hurried.longestCall = longestCall
 	d := &drain{
-		Engine: &hurried, mode: mode{stage: Invoke, backfill: true}, transact: transact,
+		Engine: &hurried, caller: inBatch, transact: transact, goesAround: true,
 		setAside: func(m *member, _ error) error { return letGo(m) },
 	}
 	var external []*member

@@ -32,11 +32,11 @@ type Batcher struct {
 	slots  *slots.Slots
 
 	mu      sync.Mutex
-	filling map[Stage]*batch
+	filling map[Stage]*crowd
 }
 
-// batch is the steps of one stage that wait for one another.
-type batch struct {
+// crowd is the steps of one stage that wait for one another.
+type crowd struct {
 	size int
 	due  time.Time
 	full chan struct{}
@@ -46,7 +46,7 @@ type batch struct {
 
 // part is the steps of a batch that share a transaction.
 type part struct {
-	batch    *batch
+	batch    *crowd
 	slot     string
 	fences   []queue.Fence
 	done     chan struct{}
@@ -55,7 +55,7 @@ type part struct {
 
 // NewBatcher returns one whose transactions each take a slot.
 func NewBatcher(e *Engine, s *slots.Slots, busy func() bool) *Batcher {
-	return &Batcher{engine: e, busy: busy, slots: s, filling: map[Stage]*batch{}}
+	return &Batcher{engine: e, busy: busy, slots: s, filling: map[Stage]*crowd{}}
 }
 
 // Step runs one step for a message of a type. Under load it shares a transaction with others.
@@ -94,7 +94,7 @@ func (b *Batcher) add(stage Stage, slot string, f queue.Fence) (shared *part, fi
 	defer b.mu.Unlock()
 	all := b.filling[stage]
 	if all == nil {
-		all = &batch{due: time.Now().Add(maxDelay), full: make(chan struct{}), parts: map[string]*part{}}
+		all = &crowd{due: time.Now().Add(maxDelay), full: make(chan struct{}), parts: map[string]*part{}}
 		b.filling[stage] = all
 	}
 	if all.parts[slot] == nil {

@@ -25,8 +25,8 @@ type choosing struct {
 	change choose.Change
 	// edited means that local edits were taken in, and that the subject is deleted or not as its row has shown.
 	edited bool
-	// inRing makes the chosen references that lead nowhere pending.
-	inRing bool
+	// refusal says why the message can be no part of a contribution.
+	refusal error
 }
 
 // loadStates reads the contributions, whose marks take the place of the objects'.
@@ -35,8 +35,7 @@ func (p *pass) loadStates(ctx context.Context, tx pgx.Tx) error {
 	var subjects []choose.Subject
 	rules := map[string]*choose.Rules{}
 	for _, m := range p.members {
-		m.choosing = choosing{inRing: p.ring}
-		if p.firstLook || !p.Config.Chooses(m.Type) || m.subject.Broken() {
+		if !p.Config.Chooses(m.Type) || m.subject.Broken() {
 			continue
 		}
 		if rules[m.Type] == nil {
@@ -61,28 +60,20 @@ func (p *pass) loadStates(ctx context.Context, tx pgx.Tx) error {
 func (p *pass) choose(ctx context.Context, tx pgx.Tx) error {
 	var members []*member
 	for _, m := range p.members {
-		d := m.decision
+		d := m.verdict
 		// A delete counts also where there is no object, which another source may yet bring.
-		due := d.action == invoke && p.stage == Invoke || d.status == status.Done && m.Operation == message.Delete
+		due := p.isDue(m) && (m.echo == nil || !m.echo.Superseded) || d.status == status.Done && m.Operation == message.Delete
 		if m.state == nil || !due {
 			continue
 		}
 		if err := p.addEdits(ctx, tx, m); err != nil {
 			return err
 		}
-		if err := m.contribute(); err != nil {
-			m.decision = failed(status.Handler, err.Error())
-			continue
+		if m.refusal = m.contribute(); m.refusal == nil {
+			members = append(members, m)
 		}
-		members = append(members, m)
 	}
-	if err := p.pick(ctx, tx, members); err != nil {
-		return err
-	}
-	for _, m := range members {
-		m.decision = m.decideChosen()
-	}
-	return nil
+	return p.pick(ctx, tx, members)
 }
 
 func (f *facts) contribute() error {
@@ -96,7 +87,7 @@ func (f *facts) contribute() error {
 	if f.Time.IsZero() || f.isAhead() {
 		stamp.Micros, stamp.Place = f.item.AcceptedAt.UnixMicro(), f.place()
 	}
-	return f.state.Add(f.rules, &f.Message, stamp, f.mark.With(f.ownMark()))
+	return f.state.Add(f.rules, f.said(), stamp, f.mark.With(f.ownMark()))
 }
 
 // pick gives members their choice and their change.
@@ -143,18 +134,6 @@ func (f *facts) operation() message.Operation {
 }
 
 func (f *facts) deletes() bool { return f.operation().Deletes(f.subject.Object.Deleted) }
-
-// decideChosen spares the handler a call that could change nothing.
-func (f *facts) decideChosen() decision {
-	switch {
-	case f.decision.action != invoke:
-	case f.deletes() && !f.isLive():
-		return decision{action: finish, status: status.Done, note: "the rules keep the object deleted; what the source says is remembered"}
-	case f.isRepair() && f.isLive() && !f.deletes() && f.change.Empty() && len(f.Refs) == 0:
-		return decision{action: finish, status: status.Done, note: "the object has its chosen values already"}
-	}
-	return f.decision
-}
 
 // chosen returns a delivery with the chosen values in the place of those that were sent.
 func (f *facts) chosen(sent *handler.Delivery) *handler.Delivery {

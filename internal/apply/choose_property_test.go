@@ -11,6 +11,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/testkit"
@@ -75,7 +76,7 @@ func (e *exchange) check(t *rapid.T) {
 		said, _ := json.Marshal(e.Said)
 		require.Equal(t, e.Chosen(object), got, "object %d under %s\n%s", object, e.Choose(), said)
 	}
-	r, err := ops.New(e.Pool, e.Config).Recompute(t.Context(), ops.RecomputeRequest{Type: e.typ, DryRun: true})
+	r, err := objectops.On(ops.New(e.Pool, e.Config)).Recompute(t.Context(), objectops.RecomputeRequest{Type: e.typ, DryRun: true})
 	require.NoError(t, err)
 	require.Zero(t, r.Differ)
 }

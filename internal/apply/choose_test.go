@@ -12,6 +12,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/testkit"
@@ -78,7 +79,7 @@ func TestExplainAndRecomputeFollowAChangeOfRules(t *testing.T) {
 	l := configured(t, chooseCustomers)
 	l.Send(`ERP/1 t ERP:1 @1 {"name":"Erp"}`, `CRM/1 t CRM:1 ERP:1 @2 {"name":"Crm"}`, `CRM/2 t CRM:2 {"name":"Alone"}`)
 	o := ops.New(l.Pool, l.Config)
-	e, err := o.Explain(t.Context(), ops.Key{Type: "t", System: "CRM", Entity: "1"})
+	e, err := objectops.On(o).Explain(t.Context(), ops.Key{Type: "t", System: "CRM", Entity: "1"})
 	require.NoError(t, err)
 	raw, err := json.Marshal(e.Fields)
 	require.NoError(t, err)
@@ -88,20 +89,20 @@ func TestExplainAndRecomputeFollowAChangeOfRules(t *testing.T) {
 	require.Nil(t, e.Pending)
 
 	l.Config.Types = testkit.Config(t, "types: {t: {choose: {}}}").Types
-	var shown []ops.Difference
-	r, err := o.Recompute(t.Context(), ops.RecomputeRequest{
-		Type: "t", DryRun: true, Each: func(d ops.Difference) error { shown = append(shown, d); return nil },
+	var shown []objectops.Difference
+	r, err := objectops.On(o).Recompute(t.Context(), objectops.RecomputeRequest{
+		Type: "t", DryRun: true, Each: func(d objectops.Difference) error { shown = append(shown, d); return nil },
 	})
 	require.NoError(t, err)
 	require.EqualValues(t, 2, r.Objects)
-	require.Equal(t, []ops.Difference{{ObjectID: e.ObjectID, Operation: message.Update,
-		Fields: map[string]ops.ValueChange{"name": {From: []byte(`"Erp"`), To: []byte(`"Crm"`)}}}}, shown)
+	require.Equal(t, []objectops.Difference{{ObjectID: e.ObjectID, Operation: message.Update,
+		Fields: map[string]objectops.ValueChange{"name": {From: []byte(`"Erp"`), To: []byte(`"Crm"`)}}}}, shown)
 	require.Zero(t, l.Count(`crosswalk.items`))
 
 	// A message that waits for good holds the recompute back as little as that holds live traffic.
 	l.Send(`ERP/stuck t ERP:1 r>x/X:1`)
 	for range 2 {
-		_, err = o.Recompute(t.Context(), ops.RecomputeRequest{Type: "t"})
+		_, err = objectops.On(o).Recompute(t.Context(), objectops.RecomputeRequest{Type: "t"})
 		require.NoError(t, err)
 	}
 	l.Backfill()
@@ -152,7 +153,7 @@ func TestChosenReferencesInARingAndToItselfAreCompleted(t *testing.T) {
 	for from, to := range map[string]string{"K:1": "K:2", "K:2": "K:1", "K:3": "K:3"} {
 		require.Contains(t, string(l.Object("t", from).Refs), l.Object("t", to).ObjectID)
 	}
-	r, err := ops.New(l.Pool, l.Config).Recompute(t.Context(), ops.RecomputeRequest{Type: "t", DryRun: true})
+	r, err := objectops.On(ops.New(l.Pool, l.Config)).Recompute(t.Context(), objectops.RecomputeRequest{Type: "t", DryRun: true})
 	require.NoError(t, err)
 	require.Zero(t, r.Differ)
 }
@@ -196,7 +197,7 @@ func TestARewriteJoinsTheContributionsOfOneRecord(t *testing.T) {
 	l := configured(t, "defaults: {choose: {}}")
 	l.Send(`A/1 t A:07 K:1 {"a":1,"b":1}`, `A/2 t A:7 K:1 {"b":2}`, "A/o order A:001 to>t/A:07")
 	l.Config.Systems = testkit.Config(t, "systems: {A: {form: integer}}").Systems
-	_, err := ops.New(l.Pool, l.Config).Rewrite(t.Context(), ops.RewriteRequest{})
+	_, err := objectops.On(ops.New(l.Pool, l.Config)).Rewrite(t.Context(), objectops.RewriteRequest{})
 	require.NoError(t, err)
 	l.Send(`A/3 t A:7 {"b":null}`)
 	hasData(l, "A:7", `{"a":1}`)

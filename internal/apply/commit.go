@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/crosswalk/crosswalk/internal/apply/lifecycle"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message/status"
@@ -20,25 +19,15 @@ import (
 // commit writes what the members' decisions come to, in one round trip. It fails if an item has changed hands.
 func (p *pass) commit(ctx context.Context, tx pgx.Tx) error {
 	var b pgx.Batch
-	create(&b, p.members)
-	if p.backfill {
-		// An object that is not new undoes the pass. A large one is spared all the other writes, for a second round trip.
-		if err := pg.Send(ctx, tx, &b); err != nil {
-			return err
-		}
-		b = pgx.Batch{}
+	if err := p.caller.create(ctx, tx, &b, p.members); err != nil {
+		return err
 	}
 	var enriched, ended []*member
 	for _, m := range p.members {
 		switch action := m.decision.action; {
-		case !m.acted || action == park && p.backfill:
-		case action == park:
-			m.outcome = p.park(&b, m)
-		case action == fail && p.backfill:
-			// Its own workflow meets the obstacle again, and records it.
-			queue.LetGo(&b, m.Number)
-		case action == fail:
-			m.outcome = lifecycle.Fail(&b, m.item.Fence, m.decision.failure)
+		case !m.acted:
+		case action == park || action == fail:
+			p.caller.stop(&b, p.Engine, m)
 		case action == enrich:
 			enriched = append(enriched, m)
 		default:

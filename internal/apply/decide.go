@@ -206,3 +206,23 @@ func describe(needs []waits.Need) string {
 	}
 	return text.List(described, 10)
 }
+
+// settle is the verdict, unless echoes or the chosen values leave the handler nothing to do.
+func (f *facts) settle() decision {
+	d := f.verdict
+	if f.echo != nil {
+		d.note = f.echo.Note()
+	}
+	switch {
+	case f.refusal != nil:
+		return failed(status.Handler, f.refusal.Error())
+	case f.echo != nil && f.echo.Superseded:
+		return decision{action: finish, status: status.Superseded, note: d.note}
+	case d.action != invoke || f.choice == nil:
+	case f.deletes() && !f.isLive():
+		return decision{action: finish, status: status.Done, note: "the rules keep the object deleted; what the source says is remembered"}
+	case f.isRepair() && f.isLive() && !f.deletes() && f.change.Empty() && len(f.Refs) == 0:
+		return decision{action: finish, status: status.Done, note: "the object has its chosen values already"}
+	}
+	return d
+}

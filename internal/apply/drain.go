@@ -17,7 +17,9 @@ import (
 // drain makes passes over a set for as long as its members free one another.
 type drain struct {
 	*Engine
-	mode
+	caller caller
+	// goesAround has it leave a type that stalls, and go on with the others.
+	goesAround bool
 	// transact gives a pass a transaction of its own, or a savepoint.
 	transact func(func(pgx.Tx) error) error
 	// setAside deals with a member that its handler has failed on. If it returns nil, the others go on.
@@ -51,7 +53,7 @@ func (d *drain) run(ctx context.Context) error {
 }
 
 func (d *drain) stillWaits(m *member) bool {
-	if d.isStalled(m) || d.ring && m.decision.action == invoke && m.handler.External {
+	if d.isStalled(m) || m.decision.action == invoke && !d.caller.carriesOut(m, invoke) {
 		return true
 	}
 	if !m.acted || m.decision.action != park || m.decision.hold != nil && d.gone[m.decision.hold.Behind] {
@@ -69,7 +71,7 @@ func (d *drain) pass(ctx context.Context, due []*member) error {
 	if len(due) == 0 {
 		return nil
 	}
-	err := d.transact(func(tx pgx.Tx) error { return (&pass{Engine: d.Engine, mode: d.mode, members: due}).run(ctx, tx) })
+	err := d.transact(func(tx pgx.Tx) error { return (&pass{Engine: d.Engine, caller: d.caller, members: due}).run(ctx, tx) })
 	known, adopts := errors.AsType[*identity.KnownError](err)
 	switch {
 	case err == nil:
@@ -80,7 +82,7 @@ func (d *drain) pass(ctx context.Context, due []*member) error {
 		return d.pass(ctx, due)
 	case adopts && adoptAll(due, known):
 		return d.pass(ctx, due)
-	case d.backfill && isStall(err):
+	case d.goesAround && isStall(err):
 		return d.goAround(ctx, due, err)
 	case !adopts && !handler.AtFault(err, true):
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
@@ -39,10 +40,10 @@ func TestSettingAFormOnAFilledMapNeedsARewriteThatSplitsNothing(t *testing.T) {
 	require.ErrorContains(t, err, "starter ids rewrite")
 
 	o := ops.New(l.Pool, l.Config)
-	dry, err := o.Rewrite(t.Context(), ops.RewriteRequest{DryRun: true})
+	dry, err := objectops.On(o).Rewrite(t.Context(), objectops.RewriteRequest{DryRun: true})
 	require.NoError(t, err)
 	require.Equal(t, 1, l.Count(`crosswalk.identifiers where entity_id = '007'`))
-	done, err := o.Rewrite(t.Context(), ops.RewriteRequest{})
+	done, err := objectops.On(o).Rewrite(t.Context(), objectops.RewriteRequest{})
 	require.NoError(t, err)
 	dry.AuditID = done.AuditID
 	require.Equal(t, dry, done)

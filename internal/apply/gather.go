@@ -32,6 +32,8 @@ type facts struct {
 	mistyped string
 	// mayDefer lets it go ahead of the references that its handler can write later.
 	mayDefer bool
+	// inRing makes the chosen references that lead nowhere pending.
+	inRing bool
 
 	subject identity.Resolution
 	aliases message.Reference
@@ -49,8 +51,8 @@ type facts struct {
 	older []int64
 
 	choosing
-	// decision is what the last pass has made of these facts.
-	decision decision
+	// verdict is what the rules of identity and order make of these facts, and decision what the pass does in the end.
+	verdict, decision decision
 }
 
 // hints is what the handler said in a transaction that was rolled back.
@@ -90,13 +92,13 @@ func (r *ref) label() string {
 }
 
 // gather reads the facts about any number of messages in a handful of statements.
-// Given locks, it adds those of the objects that the messages reach.
-func (p *pass) gather(ctx context.Context, tx pgx.Tx, locks *identity.Locks) error {
+// Given locks, it adds those of the objects that the messages reach. more reads facts that need those locks.
+func (p *pass) gather(ctx context.Context, tx pgx.Tx, locks *identity.Locks, more ...func(context.Context, pgx.Tx) error) error {
 	all := p.members
 	subjects := make([]*identity.Resolution, len(all))
 	views := make([]identity.SourceView, len(all))
 	for i, m := range all {
-		m.forgetEcho()
+		m.targetFacts, m.choosing = targetFacts{}, choosing{}
 		subjects[i], views[i] = &m.subject, identity.SourceView{Subject: &m.subject, Source: m.Source}
 	}
 	for {
@@ -134,11 +136,10 @@ func (p *pass) gather(ctx context.Context, tx pgx.Tx, locks *identity.Locks) err
 	for i, m := range all {
 		m.aliases, m.mark, m.nearest = aliases[i], marks[i], nearest[i]
 	}
-	if err := p.loadStates(ctx, tx); err != nil {
-		return err
-	}
-	if err := p.findCreates(ctx, tx); err != nil {
-		return err
+	for _, read := range more {
+		if err := read(ctx, tx); err != nil {
+			return err
+		}
 	}
 	for i, m := range all {
 		if m.isRepair() {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/feed"
@@ -32,7 +31,7 @@ func (f *facts) delivery(tx pgx.Tx) *handler.Delivery {
 func (f *facts) sent(tx pgx.Tx) *handler.Delivery {
 	name := sha256.Sum256([]byte(f.Source + "\x00" + f.MessageID))
 	d := &handler.Delivery{
-		Message: f.Message, Refs: make(map[string][]handler.Ref, len(f.Refs)),
+		Message: *f.said(), Refs: make(map[string][]handler.Ref, len(f.Refs)),
 		IdempotencyKey: "msg_" + hex.EncodeToString(name[:16]), Attempt: f.item.Retries + 1,
 	}
 	if f.subject.Verdict == identity.Found {
@@ -41,11 +40,11 @@ func (f *facts) sent(tx pgx.Tx) *handler.Delivery {
 	if f.EDIFACT {
 		d.Raw = func(ctx context.Context) ([]byte, error) { return journal.Raw(ctx, tx, f.Number) }
 	}
-	for name := range f.Refs {
+	for name := range d.Message.Refs {
 		d.Refs[name] = []handler.Ref{}
 	}
 	for i := range f.refs {
-		if r := &f.refs[i]; r.kind == waits.ForReference {
+		if r := &f.refs[i]; r.kind == waits.ForReference && d.Refs[r.name] != nil {
 			d.Refs[r.name] = append(d.Refs[r.name], handler.Ref{
 				Type:    r.Type,
 				ID:      r.Object.ID,
@@ -61,10 +60,10 @@ func (f *facts) sent(tx pgx.Tx) *handler.Delivery {
 // longestInvoking is how long a pass begins further calls. Others wait for its locks.
 const longestInvoking = 500 * time.Millisecond
 
-// invoke calls the handlers of the members that are due for it. Those that it has no time left for stay as they are.
-func (p *pass) invoke(ctx context.Context, tx pgx.Tx) error {
+// invokeSets calls a handler for each set. Those that it has no time left for stay as they are.
+func (p *pass) invokeSets(ctx context.Context, tx pgx.Tx, sets [][]*member) error {
 	until := time.Now().Add(longestInvoking)
-	for i, call := range p.calls() {
+	for i, call := range sets {
 		applied := 0
 		if i == 0 || time.Now().Before(until) {
 			var err error
@@ -79,19 +78,15 @@ func (p *pass) invoke(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
-// calls splits the members into the sets that a handler gets: one type, which came through the same systems.
-func (p *pass) calls() (calls [][]*member) {
+// sets splits members into those that a handler gets: one type, which came through the same systems.
+func (p *pass) sets(due []*member) (calls [][]*member) {
 	places := map[string]int{}
-	for _, m := range p.members {
-		if !m.acted || m.decision.action != invoke {
-			continue
-		}
+	for _, m := range due {
 		kind := m.Type
 		if len(p.Config.Feed.Targets) > 0 {
 			kind += "\x00" + strings.Join(message.Via(&m.Message), "\x00")
 		}
-		// A ring cannot be split to find out whose fault an error is, so its members are called singly.
-		if place, ok := places[kind]; ok && !p.ring {
+		if place, ok := places[kind]; ok {
 			calls[place] = append(calls[place], m)
 		} else {
 			places[kind], calls = len(calls), append(calls, []*member{m})
@@ -102,14 +97,6 @@ func (p *pass) calls() (calls [][]*member) {
 
 // call runs one handler on a set, and returns how many members it has applied.
 func (p *pass) call(ctx context.Context, tx pgx.Tx, set []*member, until time.Time) (applied int, err error) {
-	if p.rehearsal {
-		for _, m := range set {
-			if m.subject.Verdict == identity.NotFound {
-				m.created = uuid.NewString()
-			}
-		}
-		return len(set), nil
-	}
 	if err := p.markEvents(ctx, tx, set[0]); err != nil {
 		return 0, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
-	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/step"
 )
@@ -51,23 +50,10 @@ func (e *Engine) newMember(body *journal.Body) *member {
 	}}
 }
 
-// mode is all that differs between the engine's callers.
-type mode struct {
-	stage Stage
-	// firstLook takes no locks, and so may park a message but not end it.
-	firstLook bool
-	// backfill locks whole types. A member that has to wait stays in the backfill, and one that fails leaves it.
-	backfill bool
-	// ring has its types locked already, and calls no external handler.
-	ring bool
-	// rehearsal makes up the ids of new objects, and calls no handler. It is for a transaction that is rolled back.
-	rehearsal bool
-}
-
 // pass takes each message of a set one decision further.
 type pass struct {
 	*Engine
-	mode
+	caller  caller
 	members []*member
 
 	// invoked says that a handler has run.
@@ -78,36 +64,24 @@ func (p *pass) run(ctx context.Context, tx pgx.Tx) error {
 	if len(p.members) == 0 {
 		return nil
 	}
-	locks, err := p.lock(ctx, tx)
+	messages := make([]*message.Message, len(p.members))
+	for i, m := range p.members {
+		messages[i] = &m.Message
+	}
+	locks, err := p.caller.lock(ctx, tx, p.Map(), messages)
 	if err != nil {
 		return err
 	}
 	if err := p.admit(ctx, tx); err != nil || len(p.members) == 0 {
 		return err
 	}
-	if err := p.look(ctx, tx, locks); err != nil {
+	if err := p.caller.look(ctx, tx, p, locks); err != nil {
 		return err
 	}
-	p.reserve()
-	if err := p.invoke(ctx, tx); err != nil {
+	if err := p.caller.invoke(ctx, tx, p, p.reserve()); err != nil {
 		return err
 	}
 	return p.commit(ctx, tx)
-}
-
-// lock returns nil where gather has no further locks to take.
-func (p *pass) lock(ctx context.Context, tx pgx.Tx) (locks *identity.Locks, err error) {
-	messages := make([]*message.Message, len(p.members))
-	for i, m := range p.members {
-		messages[i] = &m.Message
-	}
-	switch {
-	case p.backfill:
-		err = pg.WithLockTimeout(ctx, tx, longestLockWait, func() error { return identity.LockMany(ctx, tx, messages) })
-	case !p.firstLook && !p.ring:
-		locks, err = p.Map().Lock(ctx, tx, messages...)
-	}
-	return locks, err
 }
 
 // admit reads the members' items, and leaves out those that have changed hands.
@@ -122,11 +96,7 @@ func (p *pass) admit(ctx context.Context, tx pgx.Tx) error {
 	}
 	for _, m := range p.members {
 		m.item, m.acted, m.created = nil, false, ""
-		switch item, ok := byNumber[m.Number]; {
-		case ok && p.backfill && item.InBackfill:
-			m.item = &item
-		case ok && !p.backfill && item.Admits(m.fence):
-			item.Fence = m.fence
+		if item, ok := byNumber[m.Number]; ok && p.caller.owns(m, &item) {
 			m.item = &item
 		}
 	}
@@ -134,25 +104,29 @@ func (p *pass) admit(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
-// look gathers the facts, decides and chooses. It writes nothing.
+// look is for a caller that holds the locks. Each stage adds to what is known of a member, and settle has the last word.
 func (p *pass) look(ctx context.Context, tx pgx.Tx, locks *identity.Locks) error {
-	if err := p.gather(ctx, tx, locks); err != nil {
+	if err := p.gather(ctx, tx, locks, p.loadStates, p.findCreates); err != nil {
 		return err
 	}
 	for _, m := range p.members {
-		m.decision = m.decide()
+		m.verdict = m.decide()
 	}
-	if !p.firstLook {
-		if err := p.siftEchoes(ctx, tx); err != nil {
-			return err
-		}
-		return p.choose(ctx, tx)
-	}
-	outdated, err := p.outdated(ctx, tx)
-	if err != nil || !outdated {
+	if err := p.siftEchoes(ctx, tx); err != nil {
 		return err
 	}
-	return p.look(ctx, tx, locks)
+	if err := p.choose(ctx, tx); err != nil {
+		return err
+	}
+	for _, m := range p.members {
+		m.decision = m.settle()
+	}
+	return nil
+}
+
+// isDue reports whether the rules of order let a member through to its handler, in this pass.
+func (p *pass) isDue(m *member) bool {
+	return m.verdict.action == invoke && p.caller.carriesOut(m, invoke)
 }
 
 // outdated reports whether a member is about to park on a resolution that has changed since. Without locks, the
@@ -177,24 +151,17 @@ func (p *pass) outdated(ctx context.Context, tx pgx.Tx) (bool, error) {
 	return false, nil
 }
 
-// reserve picks the decisions to carry out. Of members about one object or in one group only
-// the first may change anything, since the facts about the others are then out of date.
-func (p *pass) reserve() {
+// reserve picks the decisions to carry out, and returns the members whose handlers are due. Of members about one object
+// or in one group only the first may change anything, since the facts about the others are then out of date.
+func (p *pass) reserve() (due []*member) {
 	var taken identity.Locks
 	for _, m := range p.members {
-		m.acted = m.decision.action == park || p.allows(m) && taken.Reserve(&m.subject, &m.Message)
+		a := m.decision.action
+		if m.acted = a == park || p.caller.carriesOut(m, a) && taken.Reserve(&m.subject, &m.Message); m.acted && a == invoke {
+			due = append(due, m)
+		}
 	}
-}
-
-func (p *pass) allows(m *member) bool {
-	switch m.decision.action {
-	case enrich:
-		return p.stage >= Enrich
-	case invoke:
-		return p.stage >= Invoke && (!p.ring || !m.handler.External)
-	default:
-		return !p.firstLook
-	}
+	return due
 }
 
 func numbers(members []*member) []int64 {

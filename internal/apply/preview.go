@@ -105,7 +105,7 @@ func (e *Engine) Preview(ctx context.Context, m *message.Parsed) (Forecast, erro
 
 // foretell decides about a message, and asks a handler that can tell which row it would adopt, or why it would refuse.
 func (e *Engine) foretell(ctx context.Context, tx pgx.Tx, m *member) (refusal *handler.FailError, err error) {
-	p := &pass{Engine: e, mode: mode{stage: Invoke}, members: []*member{m}}
+	p := &pass{Engine: e, caller: workflows{Invoke}, members: []*member{m}}
 	if err := p.look(ctx, tx, nil); err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (e *Engine) applyNow(ctx context.Context, tx pgx.Tx, messages []message.Mes
 		left = append(left, e.newMember(body))
 	}
 	for len(left) > 0 {
-		if err := (&pass{Engine: e, mode: mode{stage: Invoke, backfill: true}, members: left}).run(ctx, tx); err != nil {
+		if err := (&pass{Engine: e, caller: inBatch, members: left}).run(ctx, tx); err != nil {
 			if m := culprit(left, err); m != nil {
 				return fmt.Errorf("%s %s: %w", m.Type, m.ID[0].EntityID, err)
 			}

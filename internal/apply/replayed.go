@@ -142,7 +142,8 @@ func (e *Engine) Overtaken(ctx context.Context, tx pgx.Tx, replayed []int64) (ma
 		members[i] = e.newMember(body)
 		members[i].item = &items[i]
 	}
-	if err := (&pass{Engine: e, members: members}).gather(ctx, tx, nil); err != nil {
+	p := &pass{Engine: e, members: members}
+	if err := p.gather(ctx, tx, nil, p.loadStates); err != nil {
 		return nil, err
 	}
 	why := map[int64]string{}

@@ -123,8 +123,8 @@ func (o *opening) open(ctx context.Context, tx pgx.Tx) (step.Outcome, error) {
 	mustWait := map[int64]bool{}
 	var furthest try
 	var later []ring.Later
-	for first, rehearsal := true, true; ; first = false {
-		t, err := o.try(ctx, tx, rehearsal, mustWait)
+	for first, rehearses := true, true; ; first = false {
+		t, err := o.try(ctx, tx, rehearses, mustWait)
 		if err != nil {
 			return step.Outcome{}, err
 		}
@@ -139,8 +139,8 @@ func (o *opening) open(ctx context.Context, tx pgx.Tx) (step.Outcome, error) {
 			}
 		case !t.moved:
 			return o.giveUp(ctx, tx, furthest, later)
-		case rehearsal:
-			rehearsal = false
+		case rehearses:
+			rehearses = false
 		default:
 			return step.Outcome{Next: step.End, Status: status.Done}, nil
 		}

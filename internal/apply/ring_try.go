@@ -33,16 +33,16 @@ var errUndo = errors.New("undo the try")
 
 // try applies the members, with references left pending, and then completes those.
 // It is undone unless it is for real and leaves none pending.
-func (o *opening) try(ctx context.Context, tx pgx.Tx, rehearsal bool, mustWait map[int64]bool) (t try, err error) {
+func (o *opening) try(ctx context.Context, tx pgx.Tx, rehearses bool, mustWait map[int64]bool) (t try, err error) {
 	err = pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error {
-		d, err := o.apply(ctx, tx, rehearsal, mustWait)
+		d, err := o.apply(ctx, tx, rehearses, mustWait)
 		if err != nil {
 			return err
 		}
 		if t, err = o.judge(ctx, tx, d); err != nil {
 			return err
 		}
-		if rehearsal || !t.moved || len(t.pending) > 0 {
+		if rehearses || !t.moved || len(t.pending) > 0 {
 			return errUndo
 		}
 		return o.completeAll(ctx, tx, d.ended)
@@ -54,21 +54,24 @@ func (o *opening) try(ctx context.Context, tx pgx.Tx, rehearsal bool, mustWait m
 }
 
 // apply takes copies of the members as far as they can go.
-func (o *opening) apply(ctx context.Context, tx pgx.Tx, rehearsal bool, mustWait map[int64]bool) (*drain, error) {
+func (o *opening) apply(ctx context.Context, tx pgx.Tx, rehearses bool, mustWait map[int64]bool) (*drain, error) {
 	d := &drain{
-		Engine: o.Engine, mode: mode{stage: Invoke, ring: true, rehearsal: rehearsal},
+		Engine: o.Engine, caller: ringTry{},
 		transact: func(fn func(pgx.Tx) error) error { return pgx.BeginFunc(ctx, tx, fn) },
 		setAside: func(m *member, err error) error {
 			o.suspect = o.original(m)
 			return err
 		},
 	}
+	if rehearses {
+		d.caller = rehearsal{}
+	}
 	for _, m := range o.members {
 		c := *m
-		c.mayDefer = !mustWait[m.Number]
+		c.inRing, c.mayDefer = true, !mustWait[m.Number]
 		d.left = append(d.left, &c)
 	}
-	o.trying, o.invoked = slices.Clone(d.left), o.invoked || !rehearsal
+	o.trying, o.invoked = slices.Clone(d.left), o.invoked || !rehearses
 	// The members' own workflows must hear of whatever becomes of them.
 	var b pgx.Batch
 	waits.WakeNow(&b, numbers(o.members)...)

@@ -27,13 +27,13 @@ const again step.Next = "again"
 // An error means an outage, and has not been counted against the message.
 func (e *Engine) Step(ctx context.Context, run lifecycle.Run, stage Stage) (step.Outcome, error) {
 	var members []*member
-	for firstLook := stage == Resolve; ; firstLook = false {
+	for c := forStage(stage); ; c = (workflows{stage}) {
 		var p *pass
 		err := pg.InTx(ctx, e.Pool, func(tx pgx.Tx) (err error) {
 			if members == nil {
 				members, err = e.load(ctx, tx, stage, run.Fence)
 			}
-			p = &pass{Engine: e, mode: mode{stage: stage, firstLook: firstLook}, members: members}
+			p = &pass{Engine: e, caller: c, members: members}
 			if err != nil {
 				return err
 			}
@@ -44,7 +44,7 @@ func (e *Engine) Step(ctx context.Context, run lifecycle.Run, stage Stage) (step
 		case err == nil && len(p.members) == 0:
 			err = queue.ErrFenced
 		case err == nil:
-			out = p.outcome(members[0])
+			out = p.outcome(members[0], stage)
 		case p != nil && len(members) > 0:
 			out, err = e.blame(ctx, members[0], p.invoked, err)
 		}
@@ -76,7 +76,7 @@ func (e *Engine) Steps(ctx context.Context, stage Stage, fences []queue.Fence) (
 		members = slices.DeleteFunc(members, func(m *member) bool {
 			return len(m.ID) > mostShared || stage == Invoke && !m.handler.Own && !m.handler.InSets
 		})
-		p = &pass{Engine: e, mode: mode{stage: stage, firstLook: stage == Resolve}, members: members}
+		p = &pass{Engine: e, caller: forStage(stage), members: members}
 		return p.run(ctx, tx)
 	})
 	if err != nil {
@@ -84,7 +84,7 @@ func (e *Engine) Steps(ctx context.Context, stage Stage, fences []queue.Fence) (
 	}
 	outcomes := make(map[queue.Fence]step.Outcome, len(p.members))
 	for _, m := range p.members {
-		if out := p.outcome(m); out.Next != again {
+		if out := p.outcome(m, stage); out.Next != again {
 			outcomes[m.fence] = out
 		}
 	}
@@ -108,11 +108,11 @@ func (e *Engine) load(ctx context.Context, db pg.DB, stage Stage, fences ...queu
 }
 
 // outcome tells a member's workflow what comes next.
-func (p *pass) outcome(m *member) step.Outcome {
+func (p *pass) outcome(m *member, stage Stage) step.Outcome {
 	switch action := m.decision.action; {
-	case action == enrich && p.stage == Resolve:
+	case action == enrich && stage == Resolve:
 		return p.proceed(m, step.Enrich)
-	case action == enrich && p.stage == Enrich && m.acted, action == invoke && p.stage < Invoke:
+	case action == enrich && stage == Enrich && m.acted, action == invoke && stage < Invoke:
 		return p.proceed(m, step.Invoke)
 	case action == enrich || !m.acted:
 		return step.Outcome{Next: again}

@@ -3,16 +3,12 @@ package apply
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
-	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
-	"github.com/crosswalk/crosswalk/internal/message/status"
-	"github.com/crosswalk/crosswalk/internal/queue/waits"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 )
 
@@ -22,19 +18,15 @@ type targetFacts struct {
 	unsettled *api.Create
 	// echo is set for a message that such a target has sent about a known object.
 	echo *api.Echo
-	// whole is the message as it was sent, if its late echoes have been taken out.
-	whole *journal.Body
+	// sifted is the message without its late echoes, if it has any.
+	sifted *message.Message
 }
 
-func (f *facts) forgetEcho() {
-	f.Body, f.targetFacts = cmp.Or(f.whole, f.Body), targetFacts{}
-}
+// said returns the message without its late echoes.
+func (f *facts) said() *message.Message { return cmp.Or(f.sifted, &f.Message) }
 
 // findCreates needs the locks: only they keep a create from being settled between the look at the map and this one.
 func (p *pass) findCreates(ctx context.Context, tx pgx.Tx) error {
-	if p.firstLook {
-		return nil
-	}
 	oldest := map[[2]string]*api.Create{}
 	for _, m := range p.members {
 		// Any other waits for its object anyway.
@@ -65,7 +57,7 @@ func (p *pass) siftEchoes(ctx context.Context, tx pgx.Tx) error {
 	var members []*member
 	var echoes []*api.Echo
 	for _, m := range p.members {
-		due := p.stage == Invoke && m.decision.action == invoke && m.subject.Verdict == identity.Found
+		due := p.isDue(m) && m.subject.Verdict == identity.Found
 		if due && m.handler.Read != nil && p.Config.Feed.APIs(m.Type)[m.Source] != nil {
 			m.echo = api.NewEcho(m.sent(tx), m.item.AcceptedAt, m.state != nil)
 			members, echoes = append(members, m), append(echoes, m.echo)
@@ -82,20 +74,12 @@ func (p *pass) siftEchoes(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	for _, m := range members {
-		m.decision.note = m.echo.Note()
-		switch {
-		case m.echo.Superseded:
-			m.decision = decision{action: finish, status: status.Superseded, note: m.decision.note}
-		case len(m.echo.Late) > 0:
-			sifted := *m.Body
-			if sifted.Message, err = m.echo.WithoutLate(); err != nil {
+		if !m.echo.Superseded && len(m.echo.Late) > 0 {
+			sifted, err := m.echo.WithoutLate()
+			if err != nil {
 				return err
 			}
-			m.whole, m.Body = m.Body, &sifted
-			m.refs = slices.DeleteFunc(m.refs, func(r ref) bool {
-				_, kept := m.Refs[r.name]
-				return r.kind == waits.ForReference && !kept
-			})
+			m.sifted = &sifted
 		}
 	}
 	return nil

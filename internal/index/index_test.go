@@ -19,6 +19,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/testkit"
@@ -157,7 +158,7 @@ func TestASubscriberHearsEachStatusOnceAndInOrder(t *testing.T) {
 	require.Equal(t, []string{"order received", "order waiting", "customer received", "customer done", "order done"},
 		l.Texts(`select name from effects where type = 'notice' order by n`))
 
-	require.NoError(t, ops.New(l.Pool, l.Config).DropSubscriber(t.Context(), ops.Author{}, "mine"))
+	require.NoError(t, feedops.On(ops.New(l.Pool, l.Config)).DropSubscriber(t.Context(), ops.Author{}, "mine"))
 	l.Send("S/later t A:1")
 	require.Zero(t, l.Count(`crosswalk.notices`))
 }

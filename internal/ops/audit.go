@@ -29,14 +29,14 @@ type AuditPage struct {
 
 // AuditPage returns the newest entries that pass a filter and have an id below before. A before of 0 is no bound.
 func (o *Ops) AuditPage(ctx context.Context, f audit.Filter, before int64, limit int) (*AuditPage, error) {
-	if err := cmp.Or(checkLimit(limit), checkTexts(f.Type, f.ObjectID, f.Actor, f.Action)); err != nil {
+	if err := cmp.Or(CheckLimit(limit), CheckTexts(f.Type, f.ObjectID, f.Actor, f.Action)); err != nil {
 		return nil, err
 	}
 	f.Before = before
-	return read(ctx, o, func(tx pgx.Tx) (*AuditPage, error) { return auditPage(ctx, tx, f, limit) })
+	return Read(ctx, o, func(tx pgx.Tx) (*AuditPage, error) { return AuditPageIn(ctx, tx, f, limit) })
 }
 
-func auditPage(ctx context.Context, db pg.DB, f audit.Filter, limit int) (*AuditPage, error) {
+func AuditPageIn(ctx context.Context, db pg.DB, f audit.Filter, limit int) (*AuditPage, error) {
 	p := &AuditPage{Entries: []audit.Entry{}}
 	err := audit.List(ctx, db, f, limit+1, func(e audit.Entry) error { p.Entries = append(p.Entries, e); return nil })
 	if len(p.Entries) > limit {
@@ -45,8 +45,8 @@ func auditPage(ctx context.Context, db pg.DB, f audit.Filter, limit int) (*Audit
 	return p, err
 }
 
-// audited records a change that has no transaction to share with its entry. change returns how much it has changed.
-func (o *Ops) audited(ctx context.Context, by Author, action string, d audit.Details, change func() (int64, error)) error {
+// Audited records a change that has no transaction to share with its entry. change returns how much it has changed.
+func (o *Ops) Audited(ctx context.Context, by Author, action string, d audit.Details, change func() (int64, error)) error {
 	id, err := audit.Record(ctx, o.Pool, by, action, d, "")
 	if err != nil {
 		return err

@@ -19,8 +19,10 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal/traffic"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 	"github.com/crosswalk/crosswalk/internal/queue/waits"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
@@ -54,9 +56,9 @@ func (d desk) pages(query string) string {
 	f, err := ops.ParseFilter(params)
 	require.NoError(d.T, err)
 	var listed, paged []string
-	require.NoError(d.T, d.List(d.T.Context(), f, 0, func(e journal.Traced) error { listed = append(listed, e.MessageID); return nil }))
+	require.NoError(d.T, messageops.On(d.Ops).List(d.T.Context(), f, 0, func(e journal.Traced) error { listed = append(listed, e.MessageID); return nil }))
 	for before := int64(0); ; {
-		page, err := d.Messages(d.T.Context(), f, before, 2)
+		page, err := messageops.On(d.Ops).Messages(d.T.Context(), f, before, 2)
 		require.NoError(d.T, err, query)
 		require.EqualValues(d.T, len(listed), page.Count, query)
 		for _, m := range page.Messages {
@@ -95,9 +97,9 @@ func TestEachFilterPagesThroughWhatItSelects(t *testing.T) {
 		require.NoError(t, err)
 	}
 
-	known, err := d.Known(t.Context())
+	known, err := messageops.On(d.Ops).Known(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, ops.Known{
+	require.Equal(t, messageops.Known{
 		Types: []string{"customer", "line", "order"}, Sources: []string{"A", "B"}, Systems: []string{"A", "B"},
 	}, known)
 	for _, query := range []string{"object=1", "missing=A:1", "since=soon", "conflicts=maybe", "status=lost", "type=%00"} {
@@ -113,17 +115,17 @@ func TestAPageStopsCountingButAnActionDoesNot(t *testing.T) {
 		lines = append(lines, fmt.Sprintf("A/%d t A:%[1]d", i))
 	}
 	d.Load(lines...)
-	page, err := d.Messages(t.Context(), ops.Filter{}, 0, 10)
+	page, err := messageops.On(d.Ops).Messages(t.Context(), ops.Filter{}, 0, 10)
 	require.NoError(t, err)
 	require.True(t, page.More)
 	require.EqualValues(t, ops.MostCounted, page.Count)
 
-	req := ops.ActRequest{Action: ops.Discard, All: true}
-	selected, err := d.CountAct(t.Context(), req)
+	req := messageops.ActRequest{Action: messageops.Discard, All: true}
+	selected, err := messageops.On(d.Ops).CountAct(t.Context(), req)
 	require.NoError(t, err)
 	require.EqualValues(t, len(lines), selected.Count)
 	req.Seen.Version = selected.Version
-	bulk, err := d.StartAct(t.Context(), req)
+	bulk, err := messageops.On(d.Ops).StartAct(t.Context(), req)
 	require.NoError(t, err)
 	require.False(t, bulk.Finished)
 	require.Equal(t, bulk.Changed, bulk.Reached)
@@ -131,7 +133,7 @@ func TestAPageStopsCountingButAnActionDoesNot(t *testing.T) {
 		more, err = operate.ContinueOldest(t.Context(), d.Pool)
 		require.NoError(t, err)
 	}
-	bulk, err = d.Bulk(t.Context(), bulk.AuditID)
+	bulk, err = messageops.On(d.Ops).Bulk(t.Context(), bulk.AuditID)
 	require.NoError(t, err)
 	require.True(t, bulk.Finished)
 	require.Equal(t, selected.Count, bulk.Changed)
@@ -148,7 +150,7 @@ func TestTheDashboardSaysWhatNeedsAPerson(t *testing.T) {
 		from (values ('hourly', 9, 1, 5), ('nightly', 9, 24, 20), ('late', 9, 24, 40), ('once', 1, 0, 100)) s(source, times, apart, ago),
 			generate_series(0, times - 1) n`)
 	for range 2 {
-		board, err := d.Dashboard(t.Context(), true)
+		board, err := systemops.On(d.Ops).Dashboard(t.Context(), true)
 		require.NoError(t, err)
 		require.Equal(t, map[status.Reason]int64{status.Conflict: 1}, board.Failures)
 		require.EqualValues(t, 2, board.Unfinished[status.Waiting])
@@ -173,17 +175,17 @@ func TestTheDashboardSaysWhatNeedsAPerson(t *testing.T) {
 func TestAnActionHappensOnceAndOnlyToWhatWasSeen(t *testing.T) {
 	d := newDesk(t, "")
 	d.Local.Send("A/1 t A:1 r>u/B:1", "A/2 t A:2 r>u/B:1")
-	req := ops.ActRequest{Action: ops.Suspend, Filter: ops.Filter{Type: "t"}}
-	seen, err := d.CountAct(t.Context(), req)
+	req := messageops.ActRequest{Action: messageops.Suspend, Filter: ops.Filter{Type: "t"}}
+	seen, err := messageops.On(d.Ops).CountAct(t.Context(), req)
 	require.NoError(t, err)
 	d.Operate(operate.Request{Action: operate.Discard}, "A/2")
 	d.Local.Send("A/3 t A:3 r>u/B:1")
 	for _, stale := range []ops.Seen{{Version: seen.Version}, {Count: new(int64(3))}} {
 		req.Seen = stale
-		require.ErrorIs(t, errorOf(d.StartAct(t.Context(), req)), ops.ErrStale)
+		require.ErrorIs(t, errorOf(messageops.On(d.Ops).StartAct(t.Context(), req)), ops.ErrStale)
 	}
-	one := ops.ActRequest{Action: ops.Retry, Names: []string{"A/1"}, Seen: ops.Seen{Status: status.Failed}}
-	require.ErrorIs(t, errorOf(d.Act(t.Context(), one)), ops.ErrStale)
+	one := messageops.ActRequest{Action: messageops.Retry, Names: []string{"A/1"}, Seen: ops.Seen{Status: status.Failed}}
+	require.ErrorIs(t, errorOf(messageops.On(d.Ops).Act(t.Context(), one)), ops.ErrStale)
 	require.Equal(t, 1, d.Count("crosswalk.audit"))
 
 	// A retry of a waiting message could be done any number of times.
@@ -191,7 +193,7 @@ func TestAnActionHappensOnceAndOnlyToWhatWasSeen(t *testing.T) {
 	retry := func(ctx context.Context, by ops.Author) error {
 		req := one
 		req.By = by
-		return errorOf(d.Act(ctx, req))
+		return errorOf(messageops.On(d.Ops).Act(ctx, req))
 	}
 	attempt := ops.Attempt{Key: "k", Request: "retry A/1", By: ops.Author{Actor: "ana"}}
 	var clicks errgroup.Group
@@ -233,22 +235,22 @@ func TestAReplayThatNobodyWaitsForIsFinishedByAWorker(t *testing.T) {
 	s.store(lines...)
 	s.hook(`{"event":`)
 	s.use(customer("name"))
-	o, req := s.ops(), ops.ReplayRequest{Filter: ops.Filter{Statuses: []string{"done", "failed"}}}
-	selected, err := o.CountReplay(t.Context(), req)
+	o, req := s.ops(), messageops.ReplayRequest{Filter: ops.Filter{Statuses: []string{"done", "failed"}}}
+	selected, err := messageops.On(o).CountReplay(t.Context(), req)
 	require.NoError(t, err)
 	require.EqualValues(t, 231, selected.Count)
 
 	req.Seen.Count = new(int64(5))
-	require.ErrorIs(t, errorOf(o.StartReplay(t.Context(), req)), ops.ErrStale)
+	require.ErrorIs(t, errorOf(messageops.On(o).StartReplay(t.Context(), req)), ops.ErrStale)
 	req.Seen = ops.Seen{Version: selected.Version}
-	bulk, err := o.StartReplay(t.Context(), req)
+	bulk, err := messageops.On(o).StartReplay(t.Context(), req)
 	require.NoError(t, err)
 	require.False(t, bulk.Finished)
 	for more := true; more; {
-		more, err = o.ContinueReplay(t.Context())
+		more, err = messageops.On(o).ContinueReplay(t.Context())
 		require.NoError(t, err)
 	}
-	bulk, err = o.Bulk(t.Context(), bulk.AuditID)
+	bulk, err = messageops.On(o).Bulk(t.Context(), bulk.AuditID)
 	require.NoError(t, err)
 	require.True(t, bulk.Finished)
 	require.EqualValues(t, 230, bulk.Changed)

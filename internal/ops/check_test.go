@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
 
@@ -26,7 +26,7 @@ func problems(t *testing.T, l *testkit.Local, yaml string) map[string]string {
 	// This ends the check of Temporal before it connects.
 	t.Setenv("CROSSWALK_TEMPORAL_CA_FILE", file)
 	found := map[string]string{}
-	for _, c := range ops.Check(t.Context(), false) {
+	for _, c := range systemops.Check(t.Context(), false) {
 		found[c.Name] = c.Problem
 	}
 	return found

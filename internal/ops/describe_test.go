@@ -11,6 +11,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/handler/docstore"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/step"
 )
@@ -24,7 +25,7 @@ types:
 	cities = `create table cities (id bigint generated always as identity primary key, name text, mayor text)`
 )
 
-func values(s *ops.ObjectState) (all []string) {
+func values(s *objectops.ObjectState) (all []string) {
 	for _, v := range s.Values {
 		line := v.Path + "=" + string(v.Value) + " " + v.Source
 		for _, other := range v.Others {
@@ -40,12 +41,12 @@ func TestAnObjectIsFoundByAnyIdentifierAndDescribed(t *testing.T) {
 	d.Local.Send(`B/1 person B:7 N:7 {"name": "Bo", "home": {"zip": 1}}`, `A/2 person A:x:1 B:7 {"name": "Al"}`)
 	d.Local.Send(`A/3 city A:7 mayor>person/B:7 {"name": "Ulm"}`, `A/4 note A:4 about>>person/N:7 about>>city/A:7 {"a.b": {"c": [1]}}`)
 	person, city := d.id("person", "B:7"), d.id("city", "A:7")
-	for q, want := range map[ops.ObjectQuery]string{
+	for q, want := range map[objectops.ObjectQuery]string{
 		{Text: " 7 "}: "city person", {Text: "007"}: "person", {Text: "b:7"}: "person", {Text: "A:x:1"}: "person",
 		{Text: "x:1"}: "person", {Text: "7", Type: "city"}: "city", {Text: "7", System: "B"}: "person",
 		{Text: strings.ToUpper(person)}: "person", {Text: "local:" + city}: "city", {Text: "%"}: "",
 	} {
-		found, err := d.FindObjects(t.Context(), q)
+		found, err := objectops.On(d.Ops).FindObjects(t.Context(), q)
 		require.NoError(t, err)
 		var types []string
 		for _, f := range found {
@@ -54,29 +55,29 @@ func TestAnObjectIsFoundByAnyIdentifierAndDescribed(t *testing.T) {
 		require.Equal(t, want, strings.Join(types, " "), q)
 	}
 
-	p, err := d.Describe(t.Context(), "person", person)
+	p, err := objectops.On(d.Ops).Describe(t.Context(), "person", person)
 	require.NoError(t, err)
 	require.Equal(t, []string{"home.zip=1 B", `name="Al" A over B`}, values(&p.ObjectState))
 	require.Equal(t, "A/2", p.Identifiers[0].TaughtBy)
 	require.EqualValues(t, 2, p.Messages.Count)
-	require.ElementsMatch(t, []ops.Relation{
+	require.ElementsMatch(t, []objectops.Relation{
 		{Type: "city", ObjectID: city, Identifiers: []string{"A:7"}},
 		{Type: "note", ObjectID: d.id("note", "A:4"), Identifiers: []string{"A:4"}},
 	}, p.Referrers)
 
-	c, err := d.Describe(t.Context(), "city", city)
+	c, err := objectops.On(d.Ops).Describe(t.Context(), "city", city)
 	require.NoError(t, err)
 	require.Equal(t, []string{`name="Ulm"`}, values(&c.ObjectState))
-	require.Equal(t, []ops.Relation{{Name: "mayor", Type: "person", ObjectID: person, Identifiers: []string{"A:x:1", "B:7", "N:7"}}}, c.Refers)
-	n, err := d.Describe(t.Context(), "note", d.id("note", "A:4"))
+	require.Equal(t, []objectops.Relation{{Name: "mayor", Type: "person", ObjectID: person, Identifiers: []string{"A:x:1", "B:7", "N:7"}}}, c.Refers)
+	n, err := objectops.On(d.Ops).Describe(t.Context(), "note", d.id("note", "A:4"))
 	require.NoError(t, err)
 	require.Equal(t, []string{`a\.b.c=[1]`}, values(&n.ObjectState))
 	for _, typ := range []string{"person", "city"} {
-		require.ErrorIs(t, errorOf(d.Describe(t.Context(), typ, "nobody")), ops.ErrNotFound)
+		require.ErrorIs(t, errorOf(objectops.On(d.Ops).Describe(t.Context(), typ, "nobody")), ops.ErrNotFound)
 	}
 
 	d.Exec(`drop table cities`)
-	c, err = d.Describe(t.Context(), "city", city)
+	c, err = objectops.On(d.Ops).Describe(t.Context(), "city", city)
 	require.NoError(t, err)
 	require.Contains(t, c.Unread, "cities")
 	require.Len(t, c.Identifiers, 1)
@@ -94,7 +95,7 @@ func TestAPreviewShowsWhatTheRepairThenDoesAndChangesNothing(t *testing.T) {
 	d.Local.Send(`A/1 person A:1 {"name": "Al", "age": 3}`, `B/2 person B:2 C:2 {"name": "Bo", "age": 3, "zip": 1}`)
 	d.Local.Send(`A/3 person A:1 B:2`, `A/4 note A:4 about>person/B:2`)
 	keep, drop := d.id("person", "A:1"), d.id("person", "B:2")
-	conflict, err := d.Conflict(t.Context(), "A/3")
+	conflict, err := objectops.On(d.Ops).Conflict(t.Context(), "A/3")
 	require.NoError(t, err)
 	require.Equal(t, []string{drop}, conflict.Clashes[0].Leads[1].ObjectIDs)
 	var differing []string
@@ -112,18 +113,18 @@ func TestAPreviewShowsWhatTheRepairThenDoesAndChangesNothing(t *testing.T) {
 			select t::text from cities t order by 1`)
 	}
 	before := everything()
-	unlink := ops.LinkRequest{Key: ops.Key{Type: "person", System: "B", Entity: "2"}}
-	unlinked, err := d.PreviewUnlink(t.Context(), unlink)
+	unlink := objectops.LinkRequest{Key: ops.Key{Type: "person", System: "B", Entity: "2"}}
+	unlinked, err := objectops.On(d.Ops).PreviewUnlink(t.Context(), unlink)
 	require.NoError(t, err)
 	require.Equal(t, []string{"A/3"}, unlinked.Settles)
 	require.Len(t, unlinked.After.Objects[0].Identifiers, 1)
-	refused, err := d.PreviewLink(t.Context(), ops.LinkRequest{Key: unlink.Key, ObjectID: keep})
+	refused, err := objectops.On(d.Ops).PreviewLink(t.Context(), objectops.LinkRequest{Key: unlink.Key, ObjectID: keep})
 	require.NoError(t, err)
 	require.Contains(t, refused.Refusal, "merge the objects")
-	refused, err = d.PreviewMerge(t.Context(), ops.MergeRequest{Type: "person", Keep: keep, Drop: "nobody"})
+	refused, err = objectops.On(d.Ops).PreviewMerge(t.Context(), objectops.MergeRequest{Type: "person", Keep: keep, Drop: "nobody"})
 	require.NoError(t, err)
 	require.Equal(t, "there is no person nobody", refused.Refusal)
-	merged, err := d.PreviewMerge(t.Context(), ops.MergeRequest{Type: "person", Keep: keep, Drop: drop})
+	merged, err := objectops.On(d.Ops).PreviewMerge(t.Context(), objectops.MergeRequest{Type: "person", Keep: keep, Drop: drop})
 	require.NoError(t, err)
 	require.Equal(t, []string{"A/3"}, merged.Settles)
 	require.Equal(t, 1, merged.Repointed)
@@ -139,19 +140,19 @@ func TestAPreviewShowsWhatTheRepairThenDoesAndChangesNothing(t *testing.T) {
 	require.NoError(t, err)
 	result.AuditID = 0
 	require.Equal(t, merged.Result, result)
-	now, err := d.Describe(t.Context(), "person", drop)
+	now, err := objectops.On(d.Ops).Describe(t.Context(), "person", drop)
 	require.NoError(t, err)
-	require.Equal(t, []ops.ObjectState{now.ObjectState}, merged.After.Objects)
+	require.Equal(t, []objectops.ObjectState{now.ObjectState}, merged.After.Objects)
 	require.Equal(t, []string{drop}, now.Merged)
 	require.Equal(t, "merge", now.Audit.Entries[0].Action)
 
 	unlink.Seen = unlinked.Version
-	require.ErrorIs(t, errorOf(d.Unlink(t.Context(), unlink)), ops.ErrStale)
-	unmerged, err := d.PreviewUnmerge(t.Context(), ops.UnmergeRequest{Type: "person", Drop: drop})
+	require.ErrorIs(t, errorOf(objectops.On(d.Ops).Unlink(t.Context(), unlink)), ops.ErrStale)
+	unmerged, err := objectops.On(d.Ops).PreviewUnmerge(t.Context(), objectops.UnmergeRequest{Type: "person", Drop: drop})
 	require.NoError(t, err)
 	require.Equal(t, now.Version, unmerged.Version)
 	require.Len(t, unmerged.After.Objects, 2)
-	conflict, err = d.Conflict(t.Context(), "A/3")
+	conflict, err = objectops.On(d.Ops).Conflict(t.Context(), "A/3")
 	require.NoError(t, err)
 	require.Empty(t, conflict.Clashes)
 }

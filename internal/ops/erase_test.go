@@ -21,6 +21,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/erase"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
@@ -178,20 +180,20 @@ func TestAnErasedObjectStaysOutByEveryWayInUntilThatIsLifted(t *testing.T) {
 	require.Equal(t, 2, s.Count("orders"), "the other objects of its records go on")
 
 	s.use(`(.id // .hidden // empty | [.] | flatten[0]) as $id | {Type: "customer", Id: {S: $id}, Data: {code: $id}}`)
-	require.Equal(t, 1, s.replay(ops.ReplayRequest{}).Refused)
-	require.Zero(t, s.replay(ops.ReplayRequest{}).Refused, "the record is gone once a mapping has shown whom it is about")
+	require.Equal(t, 1, s.replay(messageops.ReplayRequest{}).Refused)
+	require.Zero(t, s.replay(messageops.ReplayRequest{}).Refused, "the record is gone once a mapping has shown whom it is about")
 	require.Equal(t, "bo cy", s.rows("customers"))
 
 	key, bo := ops.Key{Type: "customer", System: "S", Entity: "pia077"}, s.Object("customer", "S:bo").ObjectID
-	require.ErrorContains(t, errorOf(s.ops().Link(t.Context(), ops.LinkRequest{Key: key, ObjectID: bo})), "has been erased")
+	require.ErrorContains(t, errorOf(objectops.On(s.ops()).Link(t.Context(), objectops.LinkRequest{Key: key, ObjectID: bo})), "has been erased")
 	im := repair.Import{Pool: s.Pool, Rules: s.Config.Rules(), Report: func(int, error) {}}
 	totals, err := im.Run(t.Context(), strings.NewReader("type,system_id,entity_id,object_id\ncustomer,S,pia077,90\ncustomer,S,x,91\n"))
 	require.NoError(t, err)
 	require.Equal(t, []int64{1, 0, 1}, []int64{totals.Added, totals.Present, totals.Refused})
 	requireGone(s.Local, "pia077", "Roos", `pia0\u0037`)
 
-	require.NoError(t, errorOf(s.ops().Lift(t.Context(), key, ops.Author{})))
-	require.ErrorIs(t, errorOf(s.ops().Lift(t.Context(), key, ops.Author{})), ops.ErrNotFound)
+	require.NoError(t, errorOf(objectops.On(s.ops()).Lift(t.Context(), key, ops.Author{})))
+	require.ErrorIs(t, errorOf(objectops.On(s.ops()).Lift(t.Context(), key, ops.Author{})), ops.ErrNotFound)
 	require.Equal(t, "accepted", s.send(`{"event":"e6","id":"pia077"}`))
 }
 
@@ -235,7 +237,7 @@ func TestErasuresHoldThroughAFormThatIsSetLater(t *testing.T) {
 	require.False(t, refusedAsErased(l, "S/4 t A:PIA077 update"), "without a form, that is another identifier")
 	l.Operate(operate.Request{Action: operate.Discard}, "S/4")
 	l.Config.Systems = testkit.Config(t, "systems: {A: {form: lowercase}}").Systems
-	require.NoError(t, errorOf(ops.New(l.Pool, l.Config).Rewrite(t.Context(), ops.RewriteRequest{})))
+	require.NoError(t, errorOf(objectops.On(ops.New(l.Pool, l.Config)).Rewrite(t.Context(), objectops.RewriteRequest{})))
 	require.True(t, refusedAsErased(l, "S/5 t A:PIA077"))
 	mustErase(l, "t", "A:roos9")
 	requireGone(l, "Roos9", "roos9")

@@ -37,11 +37,11 @@ type InvalidError struct {
 }
 
 // field is the name of a request's field, among the arguments of invalidf.
-type field string
+type Field string
 
-func invalidf(format string, args ...any) error { return &InvalidError{format: format, args: args} }
+func Invalidf(format string, args ...any) error { return &InvalidError{format: format, args: args} }
 
-func invalid(err error) error { return invalidf("%v", err) }
+func Invalid(err error) error { return Invalidf("%v", err) }
 
 func (e *InvalidError) Error() string { return e.WithPrefix("") }
 
@@ -49,7 +49,7 @@ func (e *InvalidError) Error() string { return e.WithPrefix("") }
 func (e *InvalidError) WithPrefix(prefix string) string {
 	args := slices.Clone(e.args)
 	for i, arg := range args {
-		if name, ok := arg.(field); ok {
+		if name, ok := arg.(Field); ok {
 			args[i] = prefix + string(name)
 		}
 	}
@@ -62,30 +62,30 @@ type kindError struct{ kind, err error }
 func (e *kindError) Error() string   { return e.err.Error() }
 func (e *kindError) Unwrap() []error { return []error{e.kind, e.err} }
 
-func notFoundf(format string, args ...any) error {
+func NotFoundf(format string, args ...any) error {
 	return &kindError{ErrNotFound, fmt.Errorf(format, args...)}
 }
 
-func refusedf(format string, args ...any) error {
+func Refusedf(format string, args ...any) error {
 	return &kindError{ErrRefused, fmt.Errorf(format, args...)}
 }
 
-func stalef(format string, args ...any) error {
+func Stalef(format string, args ...any) error {
 	return &kindError{ErrStale, fmt.Errorf(format+", so nothing was done", args...)}
 }
 
-var errStaleObject = stalef("an object has changed since you saw it")
+var ErrStaleObject = Stalef("an object has changed since you saw it")
 
-// checkTexts refuses what PostgreSQL would not take as text.
-func checkTexts(texts ...string) error {
-	if i := slices.IndexFunc(texts, func(s string) bool { return !storable(s) }); i >= 0 {
-		return invalidf("%q is not UTF-8, or holds a NUL character", text.Clip(texts[i], 60))
+// CheckTexts refuses what PostgreSQL would not take as text.
+func CheckTexts(texts ...string) error {
+	if i := slices.IndexFunc(texts, func(s string) bool { return !Storable(s) }); i >= 0 {
+		return Invalidf("%q is not UTF-8, or holds a NUL character", text.Clip(texts[i], 60))
 	}
 	return nil
 }
 
-// classify gives the errors of the packages below their kinds.
-func classify(err error) error {
+// Classify gives the errors of the packages below their kinds.
+func Classify(err error) error {
 	_, ambiguous := errors.AsType[*journal.AmbiguousError](err)
 	_, refused := errors.AsType[feed.RefusedError](err)
 	_, taken := errors.AsType[*api.TakenError](err)
@@ -101,3 +101,6 @@ func classify(err error) error {
 	}
 	return err
 }
+
+// WithKind gives an error one of the kinds.
+func WithKind(kind, err error) error { return &kindError{kind, err} }

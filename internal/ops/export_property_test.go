@@ -15,7 +15,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/intake/export"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
@@ -54,7 +54,7 @@ func (m *exportModel) export(rows [][2]string, percent int) bool {
 var errInterrupted = errors.New("interrupted")
 
 // attempt runs an export in small batches, and stops before its transaction number stopAt, if it has so many.
-func attempt(t *rapid.T, s *shop, f ops.Format, rows [][2]string, percent, stopAt int) *export.Export {
+func attempt(t *rapid.T, s *shop, f sendops.Format, rows [][2]string, percent, stopAt int) *export.Export {
 	limit, _ := export.ParseLimit(fmt.Sprint(percent, "%"))
 	e := &export.Export{
 		Config: s.Config, Mapping: f.Mapping, ID: f.Export, Options: export.Options{Delete: true, Limit: limit}, Store: intake.StoreTx,
@@ -108,7 +108,7 @@ func TestAnExportThatIsInterruptedOrRepeatedEndsAsOneCleanRun(t *testing.T) {
 				model.names[hook[0]] = hook[1]
 			}
 			rows, percent := rapid.SliceOfN(row, 1, 9).Draw(t, "rows"), rapid.SampledFrom([]int{100, 50}).Draw(t, "percent")
-			f, sameID := ops.Format{Mapping: mapping, Export: fmt.Sprint(night)}, rapid.Bool().Draw(t, "same id")
+			f, sameID := sendops.Format{Mapping: mapping, Export: fmt.Sprint(night)}, rapid.Bool().Draw(t, "same id")
 			var last *export.Export
 			for _, stopAt := range append(rapid.SliceOfN(rapid.IntRange(1, 14), 0, 2).Draw(t, "stops"), 0) {
 				if !sameID {

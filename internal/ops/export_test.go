@@ -15,6 +15,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 // nightly reads rows of id and name, with a second identifier if there is one.
@@ -28,25 +29,25 @@ func newNightly(t *testing.T) *shop {
 }
 
 // exportOf takes rows that are written as "1,Ann 2,Bo,T9". It deletes whatever is missing.
-func exportOf(id, rows string) ops.Input {
+func exportOf(id, rows string) sendops.Input {
 	file := "id,name,other\n"
 	for row := range strings.FieldsSeq(rows) {
 		file += row + strings.Repeat(",", 2-strings.Count(row, ",")) + "\n"
 	}
-	in := input(ops.Format{Mapping: "m", Export: id}, file)
-	in.Completeness = ops.Completeness{Complete: true, Missing: "delete", MaxMissing: "100%"}
+	in := input(sendops.Format{Mapping: "m", Export: id}, file)
+	in.Completeness = sendops.Completeness{Complete: true, Missing: "delete", MaxMissing: "100%"}
 	return in
 }
 
 // take stores an export, and leaves its messages in the queue.
-func (s *shop) take(in ops.Input) *ops.Sent {
+func (s *shop) take(in sendops.Input) *sendops.Sent {
 	s.t.Helper()
-	sent, err := s.ops().Backfill(s.t.Context(), in)
+	sent, err := sendops.On(s.ops()).Backfill(s.t.Context(), in)
 	require.NoError(s.t, err)
 	return sent
 }
 
-func sums(sent *ops.Sent) string {
+func sums(sent *sendops.Sent) string {
 	return fmt.Sprintf("%d new, %d changed, %d unchanged, %d missing, %d deleted",
 		sent.New, sent.Changed, sent.Unchanged, sent.Missing, sent.Deleted)
 }
@@ -64,14 +65,14 @@ func (s *shop) say(source, id, rest string) {
 	system, entity, _ := strings.Cut(id, ":")
 	m := intake.Single(s.Config.Rules().Parse(fmt.Appendf(nil,
 		`{"Source":%q,"Type":"customer","Id":[{"SystemID":%q,"EntityID":%q}],%s}`, source, system, entity, rest)))
-	require.NoError(s.t, errors.Join(m.Err, errorOf(s.ops().Store(s.t.Context(), []intake.Record{m}))))
+	require.NoError(s.t, errors.Join(m.Err, errorOf(sendops.On(s.ops()).Store(s.t.Context(), []intake.Record{m}))))
 }
 
 func TestAnExportSendsOnlyWhatItsSourceDidNotLastSay(t *testing.T) {
 	s := newNightly(t)
 	const rows = "1,a 2,b 3,c,x 4,d 5,e"
 	before := exportOf("plain", rows)
-	before.Completeness = ops.Completeness{}
+	before.Completeness = sendops.Completeness{}
 	s.take(before)
 	require.Equal(t, "0 new, 0 changed, 5 unchanged, 0 missing, 0 deleted", s.export(rows), "while they are queued")
 	require.Equal(t, "0 new, 0 changed, 5 unchanged, 0 missing, 0 deleted", s.export(rows), "once they are applied")
@@ -144,7 +145,7 @@ func TestAnExportThatCannotBeTrustedDeletesNothing(t *testing.T) {
 	}
 	unopened.Files = append(unopened.Files, ops.File{Name: "two", Open: func() (io.ReadCloser, error) { return nil, fs.ErrNotExist }})
 	tooFew.MaxMissing = ""
-	for _, in := range []ops.Input{cutShort, unopened, exportOf("", ""), exportOf("", nine+" ,nameless"), tooFew, tooFew} {
+	for _, in := range []sendops.Input{cutShort, unopened, exportOf("", ""), exportOf("", nine+" ,nameless"), tooFew, tooFew} {
 		sent := s.take(in)
 		require.NotEmpty(t, sent.Problem)
 		require.Zero(t, s.Count("crosswalk.messages where operation = 'delete'"), sent.Problem)
@@ -159,15 +160,15 @@ func TestAnExportThatCannotBeTrustedDeletesNothing(t *testing.T) {
 func TestWhatWasReportedMissingCanBeDeletedLater(t *testing.T) {
 	s := newNightly(t)
 	s.export("1,a 2,a 3,a 4,a 5,a")
-	report := func(id, rows string) *ops.Sent {
+	report := func(id, rows string) *sendops.Sent {
 		in := exportOf(id, rows)
 		in.Missing = ""
 		return s.take(in)
 	}
-	require.Equal(t, ops.MissingRecord{Type: "customer", System: "S", Entity: "2"}, report("x", "1,a").MissingRecords[0])
+	require.Equal(t, sendops.MissingRecord{Type: "customer", System: "S", Entity: "2"}, report("x", "1,a").MissingRecords[0])
 	require.Equal(t, 4, report("x", "1,a").Missing, "the same export")
 	require.Zero(t, report("y", "1,a 2,a").Missing, "the next")
-	_, err := s.ops().Backfill(t.Context(), exportOf("x", "1,a"))
+	_, err := sendops.On(s.ops()).Backfill(t.Context(), exportOf("x", "1,a"))
 	require.ErrorIs(t, err, ops.ErrRefused)
 
 	s.say("S", "S:3", `"Data":{"name":"back"}`)
@@ -192,7 +193,7 @@ func TestAnObjectThatTheExportHasUnderAnotherIdentifierIsNotDeleted(t *testing.T
 }
 
 // reading calls fn when an export's file is opened, which is after the export has begun.
-func reading(in ops.Input, fn func()) ops.Input {
+func reading(in sendops.Input, fn func()) sendops.Input {
 	open := in.Files[0].Open
 	in.Files[0].Open = func() (io.ReadCloser, error) { fn(); return open() }
 	return in
@@ -201,7 +202,7 @@ func reading(in ops.Input, fn func()) ops.Input {
 func TestOfTwoExportsAtOnceTheLaterOneCounts(t *testing.T) {
 	s := newNightly(t)
 	s.export("1,a 2,a 3,a")
-	_, err := s.ops().Backfill(t.Context(), reading(exportOf("", "1,old"), func() { s.take(exportOf("", "1,new 2,a")) }))
+	_, err := sendops.On(s.ops()).Backfill(t.Context(), reading(exportOf("", "1,old"), func() { s.take(exportOf("", "1,new 2,a")) }))
 	require.ErrorContains(t, err, "another complete export")
 	s.runBackfill()
 	require.Equal(t, "1:new 2:a", s.rows("customers"))

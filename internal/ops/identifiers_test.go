@@ -11,13 +11,15 @@ import (
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
 
-func overview(l *testkit.Local) ops.Overview {
+func overview(l *testkit.Local) systemops.Overview {
 	l.T.Helper()
-	v, err := ops.New(l.Pool, l.Config).Status(l.T.Context())
+	v, err := systemops.On(ops.New(l.Pool, l.Config)).Status(l.T.Context())
 	require.NoError(l.T, err)
 	return v
 }
@@ -56,10 +58,10 @@ func TestAWordThatWasStoredKeepsItsMessagesNameAndCanLeaveTheMap(t *testing.T) {
 
 	o := ops.New(l.Pool, l.Config)
 	for _, p := range found {
-		req := ops.LinkRequest{Key: ops.Key{Type: "t", System: p.System, Entity: p.Entity}, ObjectID: p.ObjectID}
-		require.Error(t, errorOf(o.Translate(t.Context(), req.Key, "")))
-		require.NoError(t, errorOf(o.Unlink(t.Context(), req)))
-		require.ErrorContains(t, errorOf(o.Link(t.Context(), req)), "placeholder")
+		req := objectops.LinkRequest{Key: ops.Key{Type: "t", System: p.System, Entity: p.Entity}, ObjectID: p.ObjectID}
+		require.Error(t, errorOf(objectops.On(o).Translate(t.Context(), req.Key, "")))
+		require.NoError(t, errorOf(objectops.On(o).Unlink(t.Context(), req)))
+		require.ErrorContains(t, errorOf(objectops.On(o).Link(t.Context(), req)), "placeholder")
 	}
 	require.Empty(t, overview(l).Placeholders)
 }

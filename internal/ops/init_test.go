@@ -16,17 +16,18 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake/mapping"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/draft"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
 
-func initFrom(t *testing.T, settings config.Settings, g draft.Given, sample string) (*ops.Drafted, error) {
+func initFrom(t *testing.T, settings config.Settings, g draft.Given, sample string) (*sendops.Drafted, error) {
 	t.Helper()
 	open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(sample)), nil }
-	return ops.Init(t.Context(), settings, ops.InitRequest{Sample: ops.File{Name: "in/erp-orders-2024.dat", Open: open}, Given: g})
+	return sendops.Init(t.Context(), settings, sendops.InitRequest{Sample: ops.File{Name: "in/erp-orders-2024.dat", Open: open}, Given: g})
 }
 
 // firstMessage loads a draft as a worker would, maps the whole sample, and describes the first message.
-func firstMessage(t *testing.T, d *ops.Drafted, sample string) string {
+func firstMessage(t *testing.T, d *sendops.Drafted, sample string) string {
 	t.Helper()
 	m, err := mapping.New(testkit.Config(t, d.YAML), d.Mapping, "e")
 	require.NoError(t, err)

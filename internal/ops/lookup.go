@@ -30,10 +30,10 @@ type Key struct{ Type, System, Entity string }
 func (o *Ops) Lookup(ctx context.Context, key Key) (*Object, error) {
 	id, err := o.Config.Rules().Identifier(key.System, key.Entity)
 	if err != nil {
-		return nil, invalid(err)
+		return nil, Invalid(err)
 	}
-	if !storable(key.Type) {
-		return nil, notFoundf("no object can have this type")
+	if !Storable(key.Type) {
+		return nil, NotFoundf("no object can have this type")
 	}
 	ref := message.Reference{Type: key.Type, ID: []message.Identifier{id}}
 	return pg.FromTx(ctx, o.Pool, func(tx pgx.Tx) (*Object, error) {
@@ -42,7 +42,7 @@ func (o *Ops) Lookup(ctx context.Context, key Key) (*Object, error) {
 			return nil, err
 		}
 		r := &found[0]
-		if err := checkFound(ref, r); err != nil {
+		if err := CheckFound(ref, r); err != nil {
 			return nil, err
 		}
 		object := &Object{Type: key.Type, ObjectID: r.Object.ID, Deleted: r.Object.Deleted}
@@ -58,13 +58,13 @@ func (o *Ops) Lookup(ctx context.Context, key Key) (*Object, error) {
 	})
 }
 
-// checkFound says why a reference does not lead to one object.
-func checkFound(ref message.Reference, r *identity.Resolution) error {
+// CheckFound says why a reference does not lead to one object.
+func CheckFound(ref message.Reference, r *identity.Resolution) error {
 	if r.Broken() {
 		return fmt.Errorf("%w: %s", ErrAmbiguous, r.Explain())
 	}
 	if r.Verdict == identity.NotFound {
-		return notFoundf("no such object: %s", ref)
+		return NotFoundf("no such object: %s", ref)
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func digest(first, second string) string {
 func (o *Ops) earlier(ctx context.Context, attempt string) (*audit.Entry, error) {
 	e, same, err := audit.ByAttempt(ctx, o.Pool, attempt)
 	if e != nil && !same {
-		return nil, stalef("this form or key has been used for another request, which is audit entry %d", e.ID)
+		return nil, Stalef("this form or key has been used for another request, which is audit entry %d", e.ID)
 	}
 	return e, err
 }
@@ -89,8 +89,8 @@ type Selected struct {
 	Version string `json:"version"`
 }
 
-// selected sums up a query for numbers and statuses. Moves among the running statuses need no operator, and do not count.
-func selected(ctx context.Context, db pg.DB, query string, args ...any) (s Selected, err error) {
+// SumUp sums up a query for numbers and statuses. Moves among the running statuses need no operator, and do not count.
+func SumUp(ctx context.Context, db pg.DB, query string, args ...any) (s Selected, err error) {
 	err = db.QueryRow(ctx, `
 		select count(*), to_hex(coalesce(bit_xor(hashtextextended(
 			case when status in ('received', 'waiting', 'retrying') then '' else status end || id, 0)), 0))
@@ -98,25 +98,25 @@ func selected(ctx context.Context, db pg.DB, query string, args ...any) (s Selec
 	return s, err
 }
 
-func (s Seen) check(ctx context.Context, db pg.DB, things, query string, args ...any) error {
+func (s Seen) Check(ctx context.Context, db pg.DB, things, query string, args ...any) error {
 	if s.Count == nil && s.Version == "" {
 		return nil
 	}
-	now, err := selected(ctx, db, query, args...)
+	now, err := SumUp(ctx, db, query, args...)
 	switch {
 	case err != nil:
 		return err
 	case s.Count != nil && *s.Count != now.Count:
-		return stalef("this selects %d %s now, and you saw %d", now.Count, things, *s.Count)
+		return Stalef("this selects %d %s now, and you saw %d", now.Count, things, *s.Count)
 	case s.Version != "" && s.Version != now.Version:
-		return stalef("the selected %s have changed since you saw them, and number %d now", things, now.Count)
+		return Stalef("the selected %s have changed since you saw them, and number %d now", things, now.Count)
 	}
 	return nil
 }
 
-func (s Seen) checkStatus(e *journal.Entry) error {
+func (s Seen) CheckStatus(e *journal.Entry) error {
 	if s.Status == "" || s.Status == e.Status || s.Status.Running() && e.Status.Running() {
 		return nil
 	}
-	return stalef("%s is %s now, and was %s when you saw it", e.Name, e.Status, s.Status)
+	return Stalef("%s is %s now, and was %s when you saw it", e.Name, e.Status, s.Status)
 }

@@ -1,5 +1,5 @@
-// Package ops is all that an operator asks or does, as operations with typed requests and results.
-// The starter, the HTTP API and the Go client call them, and only parse and present.
+// Package ops has what all of an operator's operations share. They are in the packages below it, by subject, each with
+// a typed request and result. The starter, the HTTP API, the console and the Go client only parse and present.
 //
 // An operation checks its own request. An error that the caller is to blame for is an *InvalidError,
 // or wraps ErrNotFound, ErrAmbiguous, ErrRefused or ErrStale. Any other is a failure of a server.
@@ -8,7 +8,9 @@ package ops
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
+	"reflect"
 	"sync"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -17,6 +19,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/index/document"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/temporal/cluster"
@@ -31,14 +34,14 @@ type Ops struct {
 	// Handlers, if set, are a worker's own. Otherwise objects are read with those of the configuration.
 	Handlers *handler.Registry
 
-	definitions func() *document.Definitions
-	backlog     backlogCache
+	Definitions func() *document.Definitions
+	kept        sync.Map
 }
 
 // New returns the operations on a database that has been migrated.
 func New(pool *pgxpool.Pool, cfg *config.Config) *Ops {
 	definitions := sync.OnceValue(func() *document.Definitions { return document.New(&cfg.Index) })
-	return &Ops{Pool: pool, Config: cfg, definitions: definitions}
+	return &Ops{Pool: pool, Config: cfg, Definitions: definitions}
 }
 
 // Open connects to the database and migrates it. The caller must call done at the end.
@@ -50,8 +53,8 @@ func Open(ctx context.Context, cfg *config.Config, connections int) (o *Ops, don
 	return New(pool, cfg), pool.Close, nil
 }
 
-// engine returns one with the handlers that are at hand.
-func (o *Ops) engine(ctx context.Context) (e *apply.Engine, err error) {
+// Engine returns one with the handlers that are at hand.
+func (o *Ops) Engine(ctx context.Context) (e *apply.Engine, err error) {
 	e = &apply.Engine{Pool: o.Pool, Config: o.Config, Handlers: o.Handlers}
 	if e.Handlers != nil {
 		return e, nil
@@ -62,8 +65,8 @@ func (o *Ops) engine(ctx context.Context) (e *apply.Engine, err error) {
 	return e, setup.AddTables(ctx, o.Pool, o.Config, e.Handlers)
 }
 
-// withTemporal gives fn a client. Few operations need one, so the others work while Temporal is down.
-func (o *Ops) withTemporal(ctx context.Context, fn func(*cluster.Cluster) error) (err error) {
+// WithTemporal gives fn a client. Few operations need one, so the others work while Temporal is down.
+func (o *Ops) WithTemporal(ctx context.Context, fn func(*cluster.Cluster) error) (err error) {
 	// The calls report their own errors, so the SDK logs nothing.
 	silent := slog.New(slog.DiscardHandler)
 	var c *cluster.Cluster
@@ -82,7 +85,7 @@ func (o *Ops) withTemporal(ctx context.Context, fn func(*cluster.Cluster) error)
 // Warn is told of what an operator should know, while the operation goes on. It may be nil.
 type Warn func(sentence string)
 
-func (w Warn) printf(format string, args ...any) {
+func (w Warn) Printf(format string, args ...any) {
 	if w != nil {
 		w(fmt.Sprintf(format, args...))
 	}
@@ -91,8 +94,28 @@ func (w Warn) printf(format string, args ...any) {
 // Progress is told how far an operation has got, also when that has not changed. It may be nil.
 type Progress func(done, total int64)
 
-func (p Progress) report(done, total int64) {
+func (p Progress) Report(done, total int64) {
 	if p != nil {
 		p(done, total)
 	}
+}
+
+// WithoutHandlers is for looking ahead. A type may have a handler in Go, which is not here to ask.
+func WithoutHandlers() *handler.Registry {
+	return &handler.Registry{Default: handler.Applier{Handler: handler.Handler{Exists: identity.Met}}}
+}
+
+// File is one input. It is opened when its turn comes.
+type File struct {
+	Name string
+	Open func() (io.ReadCloser, error)
+}
+
+// listedRemarks bounds each list in a result. Warn is told of them all.
+const ListedRemarks = 1000
+
+// Kept returns the one value of a type that a subject keeps between calls.
+func Kept[T any](o *Ops) *T {
+	v, _ := o.kept.LoadOrStore(reflect.TypeFor[T](), new(T))
+	return v.(*T)
 }

@@ -16,6 +16,11 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
+	"github.com/crosswalk/crosswalk/internal/ops/indexops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 	"github.com/crosswalk/crosswalk/internal/testkit/pgtest"
 )
@@ -37,12 +42,12 @@ const messages = `{"Source": "A/B", "MessageID": "1", "Type": "t", "Id": [{"Syst
 `
 
 // load stores messages by a backfill, which needs no Temporal.
-func load(t *testing.T, warn ops.Warn) (*ops.Ops, *ops.Sent) {
+func load(t *testing.T, warn ops.Warn) (*ops.Ops, *sendops.Sent) {
 	t.Helper()
 	l := testkit.NewLocal(t, server, "")
 	o := ops.New(l.Pool, l.Config)
 	file := ops.File{Name: "f", Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(messages)), nil }}
-	sent, err := o.Backfill(t.Context(), ops.Input{Files: []ops.File{file}, Warn: warn})
+	sent, err := sendops.On(o).Backfill(t.Context(), sendops.Input{Files: []ops.File{file}, Warn: warn})
 	require.NoError(t, err)
 	return o, sent
 }
@@ -53,20 +58,20 @@ func TestEachMistakeOfTheCallerHasItsKind(t *testing.T) {
 	o, _ := load(t, nil)
 	ctx, by := t.Context(), ops.Author{Actor: "test"}
 	key := ops.Key{Type: "t", System: "A", Entity: "9"}
-	require.NoError(t, o.ReadFeed(ctx, ops.ReadFeedRequest{Consumer: "c"}, func([]feed.Event) error { return nil }))
+	require.NoError(t, feedops.On(o).ReadFeed(ctx, feedops.ReadFeedRequest{Consumer: "c"}, func([]feed.Event) error { return nil }))
 
 	for kind, errs := range map[error][]error{
 		ops.ErrNotFound: {
-			errorOf(o.Show(ctx, "A/none")), errorOf(o.Why(ctx, "A/\x00")),
-			errorOf(o.Raw(ctx, "#1")), errorOf(o.Lookup(ctx, key)),
-			errorOf(o.Worklist("none", ops.Page{})), o.DropSubscriber(ctx, by, "none"), o.DropConsumer(ctx, by, "none"),
-			errorOf(o.Act(ctx, ops.ActRequest{Action: ops.Discard, Names: []string{"A/none"}})),
+			errorOf(messageops.On(o).Show(ctx, "A/none")), errorOf(messageops.On(o).Why(ctx, "A/\x00")),
+			errorOf(messageops.On(o).Raw(ctx, "#1")), errorOf(o.Lookup(ctx, key)),
+			errorOf(indexops.On(o).Worklist("none", indexops.Page{})), feedops.On(o).DropSubscriber(ctx, by, "none"), feedops.On(o).DropConsumer(ctx, by, "none"),
+			errorOf(messageops.On(o).Act(ctx, messageops.ActRequest{Action: messageops.Discard, Names: []string{"A/none"}})),
 		},
 		ops.ErrAmbiguous: {errorOf(o.Message(ctx, "A/B/1"))},
 		ops.ErrRefused: {
-			errorOf(o.Link(ctx, ops.LinkRequest{Key: key, ObjectID: "7"})), errorOf(o.Unlink(ctx, ops.LinkRequest{Key: key})),
-			errorOf(o.SeekConsumer(ctx, by, "c", "99")), o.SkipEvent(ctx, by, "c", 99), errorOf(o.Publish(ctx, by, "t")),
-			o.WatchTable(ctx, by, ops.Watch{Table: "none", Key: "id", Type: "t"}),
+			errorOf(objectops.On(o).Link(ctx, objectops.LinkRequest{Key: key, ObjectID: "7"})), errorOf(objectops.On(o).Unlink(ctx, objectops.LinkRequest{Key: key})),
+			errorOf(feedops.On(o).SeekConsumer(ctx, by, "c", "99")), feedops.On(o).SkipEvent(ctx, by, "c", 99), errorOf(feedops.On(o).Publish(ctx, by, "t")),
+			feedops.On(o).WatchTable(ctx, by, feedops.Watch{Table: "none", Key: "id", Type: "t"}),
 		},
 	} {
 		for i, err := range errs {
@@ -74,13 +79,13 @@ func TestEachMistakeOfTheCallerHasItsKind(t *testing.T) {
 		}
 	}
 	for i, err := range []error{
-		errorOf(o.Act(ctx, ops.ActRequest{Action: ops.Discard})), errorOf(o.Act(ctx, ops.ActRequest{All: true})),
-		o.List(ctx, ops.Filter{Reason: "luck"}, 0, nil), errorOf(o.Lookup(ctx, ops.Key{Type: "t"})),
-		errorOf(o.Link(ctx, ops.LinkRequest{Key: key, Adopt: true})),
-		errorOf(o.Merge(ctx, ops.MergeRequest{Type: "t", Keep: "1"})),
-		errorOf(o.Split(ctx, ops.SplitRequest{Type: "t", From: "1", To: "2"})),
-		errorOf(o.Search(ops.SearchRequest{Terms: []string{"x"}})),
-		errorOf(o.Reindex(ctx, ops.ReindexRequest{Since: "soon"})), errorOf(o.SeekConsumer(ctx, by, "c", "far")),
+		errorOf(messageops.On(o).Act(ctx, messageops.ActRequest{Action: messageops.Discard})), errorOf(messageops.On(o).Act(ctx, messageops.ActRequest{All: true})),
+		messageops.On(o).List(ctx, ops.Filter{Reason: "luck"}, 0, nil), errorOf(o.Lookup(ctx, ops.Key{Type: "t"})),
+		errorOf(objectops.On(o).Link(ctx, objectops.LinkRequest{Key: key, Adopt: true})),
+		errorOf(objectops.On(o).Merge(ctx, objectops.MergeRequest{Type: "t", Keep: "1"})),
+		errorOf(objectops.On(o).Split(ctx, objectops.SplitRequest{Type: "t", From: "1", To: "2"})),
+		errorOf(indexops.On(o).Search(indexops.SearchRequest{Terms: []string{"x"}})),
+		errorOf(indexops.On(o).Reindex(ctx, indexops.ReindexRequest{Since: "soon"})), errorOf(feedops.On(o).SeekConsumer(ctx, by, "c", "far")),
 	} {
 		require.ErrorAs(t, err, new(*ops.InvalidError), "case %d", i)
 	}
@@ -88,7 +93,7 @@ func TestEachMistakeOfTheCallerHasItsKind(t *testing.T) {
 
 func TestAnInvalidRequestNamesItsFieldsAsTheCallerSpellsThem(t *testing.T) {
 	var invalid *ops.InvalidError
-	require.ErrorAs(t, ops.ReindexRequest{Since: "2026-05-02", Until: "2026-05-01"}.Check(), &invalid)
+	require.ErrorAs(t, indexops.ReindexRequest{Since: "2026-05-02", Until: "2026-05-01"}.Check(), &invalid)
 	require.EqualError(t, invalid, "since must be before until")
 	require.Equal(t, "--since must be before --until", invalid.WithPrefix("--"))
 }
@@ -99,17 +104,17 @@ func TestAWaitThatRunsOutStillCountsAndAnActionEndsIt(t *testing.T) {
 	require.Equal(t, 2, sent.Accepted)
 	require.Equal(t, []string{"f:3: " + sent.Refusals[0].Cause}, warnings)
 
-	waited, err := o.Wait(t.Context(), sent, ops.WaitRequest{Timeout: time.Millisecond})
+	waited, err := o.Wait(t.Context(), &sent.Stored, ops.WaitRequest{Timeout: time.Millisecond})
 	require.NoError(t, err)
 	require.True(t, waited.TimedOut)
 	require.EqualValues(t, 2, waited.Statuses[status.Received])
 
-	req := ops.ActRequest{Action: ops.Discard, Filter: ops.Filter{Type: "u", Statuses: []string{"received"}}}
+	req := messageops.ActRequest{Action: messageops.Discard, Filter: ops.Filter{Type: "u", Statuses: []string{"received"}}}
 	var listed []int64
-	_, err = o.DryRun(t.Context(), req, func(e journal.Traced) error { listed = append(listed, e.Number); return nil })
+	_, err = messageops.On(o).DryRun(t.Context(), req, func(e journal.Traced) error { listed = append(listed, e.Number); return nil })
 	require.NoError(t, err)
 	require.Equal(t, []int64{2}, listed)
-	acted, err := o.Act(t.Context(), req)
+	acted, err := messageops.On(o).Act(t.Context(), req)
 	require.NoError(t, err)
 	require.EqualValues(t, 1, acted.Changed)
 

@@ -18,6 +18,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/testkit"
@@ -59,22 +61,22 @@ func (s *shop) configure(mappings string) {
 
 func (s *shop) ops() *ops.Ops { return ops.New(s.Pool, s.Config) }
 
-func input(f ops.Format, content string) ops.Input {
+func input(f sendops.Format, content string) sendops.Input {
 	open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil }
-	return ops.Input{Format: f, Files: []ops.File{{Name: "in", Open: open}}}
+	return sendops.Input{Format: f, Files: []ops.File{{Name: "in", Open: open}}}
 }
 
 // store takes records through m, and leaves their messages in the queue.
 func (s *shop) store(lines ...string) []intake.Receipt {
 	s.t.Helper()
-	receipts, err := s.ops().Store(s.t.Context(), s.read(lines...))
+	receipts, err := sendops.On(s.ops()).Store(s.t.Context(), s.read(lines...))
 	require.NoError(s.t, err)
 	return receipts
 }
 
 func (s *shop) read(lines ...string) []intake.Record {
 	s.t.Helper()
-	reader, err := s.ops().Reader(ops.Format{Mapping: "m"})
+	reader, err := sendops.On(s.ops()).Reader(sendops.Format{Mapping: "m"})
 	require.NoError(s.t, err)
 	return slices.Collect(reader(s.t.Context(), strings.NewReader(strings.Join(lines, "\n"))))
 }
@@ -149,7 +151,7 @@ func TestTwoSendersOfTheSameRecordsDoNotDeadlock(t *testing.T) {
 	for _, records := range [][]intake.Record{forward, s.read(lines...)} {
 		// Store would hide a deadlock by trying again.
 		senders.Go(func() error {
-			return pgx.BeginFunc(t.Context(), s.Pool, func(tx pgx.Tx) error { return errorOf(s.ops().StoreTx(t.Context(), tx, records)) })
+			return pgx.BeginFunc(t.Context(), s.Pool, func(tx pgx.Tx) error { return errorOf(sendops.On(s.ops()).StoreTx(t.Context(), tx, records)) })
 		})
 	}
 	require.NoError(t, senders.Wait())
@@ -159,7 +161,7 @@ func TestTwoSendersOfTheSameRecordsDoNotDeadlock(t *testing.T) {
 
 func TestTheSummaryAccountsForEveryRecord(t *testing.T) {
 	s := newShop(t, people)
-	sent, err := s.ops().Backfill(t.Context(), input(ops.Format{Mapping: "m"}, `
+	sent, err := sendops.On(s.ops()).Backfill(t.Context(), input(sendops.Format{Mapping: "m"}, `
 		{"event":"e1","people":[{"id":"1"},{"id":"2"}]}
 		{"event":"e2","people":7}
 		{"event":"e3","people":[]}
@@ -178,10 +180,10 @@ func TestARecordIsKeptWithItsHeadersAsLongAsItsBodies(t *testing.T) {
 		"X-Long": strings.Repeat("x", 20_000),
 	}})
 	require.Equal(t, "1:idempotency-key,x-author,x-topic", s.rows("customers"))
-	shown, err := s.ops().Show(t.Context(), "#1")
+	shown, err := messageops.On(s.ops()).Show(t.Context(), "#1")
 	require.NoError(t, err)
 	require.JSONEq(t, `{"idempotency-key":"1","x-author":"me","x-topic":"a\u0000b"}`, string(shown.Record.Headers))
-	raw, err := s.ops().Raw(t.Context(), "#1")
+	raw, err := messageops.On(s.ops()).Raw(t.Context(), "#1")
 	require.NoError(t, err)
 	require.JSONEq(t, body, string(raw))
 
@@ -206,7 +208,7 @@ func TestWhatCannotBeRefusedIsKeptAsFailed(t *testing.T) {
 
 	foreign := s.deliver(intake.Delivery{Body: []byte(`{"event":"e2","id":"2","source":"ERP"}`), OwnSource: true})
 	require.Contains(t, s.Failed(foreign, status.Invalid), `may send only as "S"`)
-	require.Equal(t, 1, s.replay(ops.ReplayRequest{Names: []string{foreign}}).Refused, "a replay grants no more")
+	require.Equal(t, 1, s.replay(messageops.ReplayRequest{Names: []string{foreign}}).Refused, "a replay grants no more")
 
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)

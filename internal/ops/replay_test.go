@@ -15,19 +15,21 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 // replayOnly stores what a replay makes, and leaves it in the queue.
-func (s *shop) replayOnly(req ops.ReplayRequest) *ops.Replayed {
+func (s *shop) replayOnly(req messageops.ReplayRequest) *messageops.Replayed {
 	s.t.Helper()
 	req.All = true
-	result, err := s.ops().Replay(s.t.Context(), req)
+	result, err := messageops.On(s.ops()).Replay(s.t.Context(), req)
 	require.NoError(s.t, err)
 	return result
 }
 
-func (s *shop) replay(req ops.ReplayRequest) *ops.Replayed {
+func (s *shop) replay(req messageops.ReplayRequest) *messageops.Replayed {
 	s.t.Helper()
 	result := s.replayOnly(req)
 	s.Settle()
@@ -64,8 +66,8 @@ func TestAMendedMappingEndsAsOneThatWasRightFromTheStart(t *testing.T) {
 			`"version":%d,"at":%d}`+"\n", i, kinds[random.IntN(len(kinds))], random.IntN(300), random.IntN(600),
 			random.IntN(9999), sent, 1_700_000_000+sent/20)
 	}
-	load := func(s *shop) *ops.Sent {
-		sent, err := s.ops().Backfill(t.Context(), input(ops.Format{Mapping: "m"}, file.String()))
+	load := func(s *shop) *sendops.Sent {
+		sent, err := sendops.On(s.ops()).Backfill(t.Context(), input(sendops.Format{Mapping: "m"}, file.String()))
 		require.NoError(t, err)
 		require.Zero(t, sent.Refused)
 		s.runBackfill()
@@ -81,7 +83,7 @@ func TestAMendedMappingEndsAsOneThatWasRightFromTheStart(t *testing.T) {
 	require.Positive(t, mended.Count("crosswalk.items where status = 'failed'"))
 
 	mended.use(right)
-	result := mended.replayOnly(ops.ReplayRequest{Mapping: "m", Backfill: true})
+	result := mended.replayOnly(messageops.ReplayRequest{Mapping: "m", Backfill: true})
 	mended.runBackfill()
 	require.Equal(t, tables(clean), tables(mended))
 	require.Zero(t, mended.Count("crosswalk.items"))
@@ -89,7 +91,7 @@ func TestAMendedMappingEndsAsOneThatWasRightFromTheStart(t *testing.T) {
 	require.Equal(t, 1, mended.Count("crosswalk.audit where action = 'replay' and changed = $1", result.Changed))
 
 	messages := mended.Count("crosswalk.messages")
-	require.Equal(t, 1000, mended.replay(ops.ReplayRequest{}).Unchanged)
+	require.Equal(t, 1000, mended.replay(messageops.ReplayRequest{}).Unchanged)
 	require.Zero(t, load(mended).Accepted, "a redelivery is a duplicate")
 	require.Equal(t, messages, mended.Count("crosswalk.messages"))
 }
@@ -113,15 +115,15 @@ func TestAReplayNeverUndoesANewerMessage(t *testing.T) {
 				tx, err := s.Pool.Begin(t.Context())
 				require.NoError(t, err)
 				record := intake.Single(s.Config.Rules().Parse([]byte(newer(`"Type":"` + c.typ + `",` + c.newer))))
-				require.NoError(t, errors.Join(record.Err, errorOf(s.ops().StoreTx(t.Context(), tx, []intake.Record{record}))))
+				require.NoError(t, errors.Join(record.Err, errorOf(sendops.On(s.ops()).StoreTx(t.Context(), tx, []intake.Record{record}))))
 				if when == "uncommitted" {
-					s.replayOnly(ops.ReplayRequest{})
+					s.replayOnly(messageops.ReplayRequest{})
 				}
 				require.NoError(t, tx.Commit(t.Context()))
 				if when == "applied" {
 					s.Settle()
 				}
-				result := s.replay(ops.ReplayRequest{})
+				result := s.replay(messageops.ReplayRequest{})
 				require.Equal(t, c.want, s.rows(c.typ+"s"))
 				if when != "uncommitted" && !strings.Contains(c.want, "Ann") {
 					require.Contains(t, result.Reports[0].Changes[0].Overtaken, "/new")
@@ -137,9 +139,9 @@ func TestAReplayOfAnOlderRecordDoesNotUndoThatOfANewerOne(t *testing.T) {
 	s := newShop(t, `empty`)
 	s.send(`{"event":"e1","id":"1","name":"Old"}`, `{"event":"e2","id":"1","name":"New"}`)
 	s.use(`select(.event == "e2") | ` + customer("name"))
-	require.Equal(t, 1, s.replay(ops.ReplayRequest{}).Added)
+	require.Equal(t, 1, s.replay(messageops.ReplayRequest{}).Added)
 	s.use(customer("name"))
-	require.Equal(t, 1, s.replay(ops.ReplayRequest{}).Overtaken)
+	require.Equal(t, 1, s.replay(messageops.ReplayRequest{}).Overtaken)
 	require.Equal(t, "1:New", s.rows("customers"))
 }
 
@@ -149,7 +151,7 @@ func TestAReplayIsHeldBackByANewerMessageThatRetentionHasEmptied(t *testing.T) {
 	s.Send("ERP/x customer S:1")
 	s.Exec(`delete from crosswalk.bodies where id = $1`, s.Entry("ERP/x").Number)
 	s.use(customer("name"))
-	require.Equal(t, 1, s.replay(ops.ReplayRequest{Names: []string{"S/e1"}}).Overtaken)
+	require.Equal(t, 1, s.replay(messageops.ReplayRequest{Names: []string{"S/e1"}}).Overtaken)
 	require.Equal(t, "1", s.rows("customers"))
 }
 
@@ -166,14 +168,14 @@ func TestAMendedMessageTakesThePlaceOfAnUnfinishedOne(t *testing.T) {
 	s.Is(status.Waiting, "S/waits")
 	s.Operate(operate.Request{Action: operate.Discard}, "S/gone")
 
-	_, err := s.ops().Replay(t.Context(), ops.ReplayRequest{Names: []string{"S/fails"}, Mapping: "mended"})
+	_, err := messageops.On(s.ops()).Replay(t.Context(), messageops.ReplayRequest{Names: []string{"S/fails"}, Mapping: "mended"})
 	require.ErrorContains(t, err, "use through")
-	result := s.replay(ops.ReplayRequest{Through: "mended", Filter: ops.Filter{Statuses: []string{"failed", "waiting"}}})
+	result := s.replay(messageops.ReplayRequest{Through: "mended", Filter: ops.Filter{Statuses: []string{"failed", "waiting"}}})
 	require.Equal(t, []int{2, 2}, []int{result.Records, result.Replaced})
 	s.Is(status.Done, "S/fails", "S/waits")
-	require.Equal(t, 1, s.replay(ops.ReplayRequest{Mapping: "m", Through: "mended"}).Left)
+	require.Equal(t, 1, s.replay(messageops.ReplayRequest{Mapping: "m", Through: "mended"}).Left)
 	require.Equal(t, []string{"1", "2"}, s.Texts(`select total::text from orders order by 1`))
-	require.Equal(t, 3, s.replay(ops.ReplayRequest{Mapping: "mended"}).Unchanged)
+	require.Equal(t, 3, s.replay(messageops.ReplayRequest{Mapping: "mended"}).Unchanged)
 }
 
 func TestAReplayAppliesNothingThatAPersonHasStopped(t *testing.T) {
@@ -186,9 +188,9 @@ func TestAReplayAppliesNothingThatAPersonHasStopped(t *testing.T) {
 	s.Operate(operate.Request{Action: operate.Discard}, s.Texts(`select external_id from crosswalk.items where status = 'failed'`)...)
 
 	s.use(fmt.Sprintf(order, "no", "total"))
-	require.Equal(t, 2, s.replay(ops.ReplayRequest{}).Left)
+	require.Equal(t, 2, s.replay(messageops.ReplayRequest{}).Left)
 	s.use(fmt.Sprintf(order, "id", "total"))
-	require.Equal(t, 1, s.replay(ops.ReplayRequest{}).Replaced)
+	require.Equal(t, 1, s.replay(messageops.ReplayRequest{}).Replaced)
 	require.Zero(t, s.Count("orders"))
 	s.Is(status.Suspended, suspended)
 	s.Operate(operate.Request{Action: operate.Retry}, suspended)
@@ -201,13 +203,13 @@ func TestAReplayReportsWhatARecordNoLongerYields(t *testing.T) {
 	s := newShop(t, customer("name")+", "+order)
 	s.send(`{"event":"e1","id":"1","total":1}`, `{"event":"e2","id":"2","total":"x"}`)
 	s.use(customer("name"))
-	result := s.replay(ops.ReplayRequest{})
+	result := s.replay(messageops.ReplayRequest{})
 	require.Equal(t, 2, result.Dropped)
 	require.Contains(t, result.Reports[0].Changes[0].Note, "not undone")
 	s.Is(status.Discarded, result.Reports[1].Changes[0].Message)
 
 	s.use(customer("name") + `, (.total = 1 | ` + order + `)`)
-	result = s.replay(ops.ReplayRequest{})
+	result = s.replay(messageops.ReplayRequest{})
 	require.Equal(t, []int{1, 1}, []int{result.Unchanged, result.Added})
 	require.Equal(t, 2, s.Count("orders"))
 	require.Equal(t, "duplicate", s.send(`{"event":"e2","id":"2","total":"x"}`))
@@ -217,8 +219,8 @@ func TestADryRunShowsEachDifferenceAndChangesNothing(t *testing.T) {
 	s := newShop(t, customer("nick"))
 	s.send(`{"event":"e1","id":"1","name":"Ann","at":1700000000,"v":4}`, `{"event":"e2","id":"2"}`)
 	s.use(customer("name"))
-	var shown []ops.ReplayedRecord
-	s.replay(ops.ReplayRequest{DryRun: true, Each: func(r *ops.ReplayedRecord) error { shown = append(shown, *r); return nil }})
+	var shown []messageops.ReplayedRecord
+	s.replay(messageops.ReplayRequest{DryRun: true, Each: func(r *messageops.ReplayedRecord) error { shown = append(shown, *r); return nil }})
 	require.Len(t, shown, 1)
 	require.Equal(t, []message.Difference{{Path: "Data.name", Old: []byte("null"), New: []byte(`"Ann"`)}},
 		shown[0].Changes[0].Differences)
@@ -228,7 +230,7 @@ func TestADryRunShowsEachDifferenceAndChangesNothing(t *testing.T) {
 	// Each mended message has the Version and Time of the one before it.
 	for _, step := range [][2]string{{"name", "1:Ann 2"}, {"nick", "1 2"}, {"name", "1:Ann 2"}} {
 		s.use(customer(step[0]))
-		require.Equal(t, 1, s.replay(ops.ReplayRequest{}).Followed)
+		require.Equal(t, 1, s.replay(messageops.ReplayRequest{}).Followed)
 		require.Equal(t, step[1], s.rows("customers"))
 		require.Equal(t, "duplicate", s.send(`{"event":"e1","id":"1","name":"Ann","at":1700000000,"v":4}`))
 	}
@@ -243,12 +245,14 @@ func TestAnInterruptedReplayIsFinishedByTwoAtOnce(t *testing.T) {
 	s.store(lines...)
 	s.use(customer("name"))
 	stop := errors.New("stop")
-	_, err := s.ops().Replay(t.Context(), ops.ReplayRequest{All: true, Each: func(*ops.ReplayedRecord) error { return stop }})
+	_, err := messageops.On(s.ops()).Replay(t.Context(), messageops.ReplayRequest{All: true, Each: func(*messageops.ReplayedRecord) error { return stop }})
 	require.ErrorIs(t, err, stop)
 	require.Less(t, s.Count("crosswalk.messages"), 500)
 	var replays errgroup.Group
 	for range 2 {
-		replays.Go(func() error { return errorOf(s.ops().Replay(t.Context(), ops.ReplayRequest{All: true})) })
+		replays.Go(func() error {
+			return errorOf(messageops.On(s.ops()).Replay(t.Context(), messageops.ReplayRequest{All: true}))
+		})
 	}
 	require.NoError(t, replays.Wait())
 	require.Equal(t, 500, s.Count("crosswalk.messages"))
@@ -258,7 +262,7 @@ func TestAFailedDeliveryIsReadAgain(t *testing.T) {
 	s := newShop(t, `(.name | ascii_upcase) as $_ | `+customer("name"))
 	failed := s.hook(`[{"event":"e1","id":"1","name":"Ann"},{"event":"e2","id":"2","name":2},{"event":"e3","id":"1","name":3},
 		{"event":"e4","id":"2","name":"Di"},{"event":"e5"}]`)
-	invalid := ops.ReplayRequest{Filter: ops.Filter{Reason: "invalid"}}
+	invalid := messageops.ReplayRequest{Filter: ops.Filter{Reason: "invalid"}}
 	require.Equal(t, 3, s.replay(invalid).Refused)
 
 	s.use(customer("name"))
@@ -270,7 +274,7 @@ func TestAFailedDeliveryIsReadAgain(t *testing.T) {
 	s.use(`select(.id) | ` + customer("name"))
 	require.Equal(t, 1, s.replay(invalid).Records)
 	s.Is(status.Superseded, failed)
-	require.Equal(t, 5, s.replay(ops.ReplayRequest{}).Unchanged)
+	require.Equal(t, 5, s.replay(messageops.ReplayRequest{}).Unchanged)
 }
 
 func TestARepeatThatOnlyTheMappingMadeDifferentIsSettled(t *testing.T) {
@@ -278,8 +282,8 @@ func TestARepeatThatOnlyTheMappingMadeDifferentIsSettled(t *testing.T) {
 	s.hook(`{"event":"e1","id":"1","name":"Ann","attempt":1}`)
 	repeat := s.hook(`{"event":"e1","id":"1","name":"Ann","attempt":2}`)
 	s.use(customer("name"))
-	require.Equal(t, 1, s.replay(ops.ReplayRequest{Names: []string{repeat}}).Refused)
-	result := s.replay(ops.ReplayRequest{})
+	require.Equal(t, 1, s.replay(messageops.ReplayRequest{Names: []string{repeat}}).Refused)
+	result := s.replay(messageops.ReplayRequest{})
 	require.Equal(t, []int{1, 1}, []int{result.Changed, result.Unchanged})
 	s.Is(status.Superseded, repeat)
 	require.Equal(t, "1:Ann", s.rows("customers"))

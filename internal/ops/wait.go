@@ -16,6 +16,16 @@ import (
 // watchedAtOnce bounds each query of a wait, however large the send.
 const watchedAtOnce = 5000
 
+// Stored is the messages that an operation has stored, for Wait.
+type Stored struct {
+	numbers numberSet
+	// Backfill says that they are applied in batches.
+	Backfill bool
+}
+
+// Add notes more of them.
+func (s *Stored) Add(numbers ...int64) { s.numbers.add(numbers...) }
+
 // WaitRequest says how to wait for the messages of a send.
 type WaitRequest struct {
 	// UntilTried ends the wait once each message has been tried. Otherwise each must finish or fail.
@@ -40,7 +50,7 @@ type Waited struct {
 func (w Waited) NeedPerson() int64 { return w.Statuses[status.Failed] + w.Statuses[status.Terminated] }
 
 // Wait waits for the messages of a send, duplicates included. Running out of time is no error.
-func (o *Ops) Wait(ctx context.Context, s *Sent, req WaitRequest) (Waited, error) {
+func (o *Ops) Wait(ctx context.Context, s *Stored, req WaitRequest) (Waited, error) {
 	ctx = pg.Fenced(ctx, nil) // Waiting goes by no rule.
 	err := o.watch(ctx, s, req)
 	w := Waited{Statuses: map[status.Status]int64{}, TimedOut: errors.Is(err, context.DeadlineExceeded)}
@@ -59,14 +69,14 @@ func (o *Ops) Wait(ctx context.Context, s *Sent, req WaitRequest) (Waited, error
 	return w, nil
 }
 
-func (o *Ops) watch(ctx context.Context, s *Sent, req WaitRequest) error {
+func (o *Ops) watch(ctx context.Context, s *Stored, req WaitRequest) error {
 	if req.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, req.Timeout)
 		defer cancel()
 	}
 	numbers := s.numbers.sorted()
-	if s.backfill {
+	if s.Backfill {
 		if err := o.watchBackfill(ctx, numbers.count(), req); err != nil {
 			return err
 		}
@@ -113,7 +123,7 @@ func (o *Ops) watchMessages(ctx context.Context, unseen *numberSet, req WaitRequ
 			}
 			ended := len(window) - len(left)
 			window = left
-			req.Messages.report(seen-int64(len(window)), total)
+			req.Messages.Report(seen-int64(len(window)), total)
 			if seen == total || ended < watchedAtOnce/2 {
 				return len(window) == 0 && seen == total, nil
 			}

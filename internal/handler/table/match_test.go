@@ -14,6 +14,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 	"github.com/crosswalk/crosswalk/internal/testkit/process"
 )
@@ -94,13 +95,13 @@ func TestResolveForetellsAMatchAndNamesUnusedPaths(t *testing.T) {
 			rest[0], rest[1])
 	}
 	var got, warnings []string
-	_, err := ops.New(l.Pool, l.Config).Resolve(t.Context(), ops.Input{
+	_, err := sendops.On(ops.New(l.Pool, l.Config)).Resolve(t.Context(), sendops.Input{
 		Files: []ops.File{{Name: "in", Open: func() (io.ReadCloser,
 			error) {
 			return io.NopCloser(strings.NewReader(input)), nil
 		}}},
 		Warn: func(line string) { warnings = append(warnings, line) },
-	}, func(f ops.Forecast) error {
+	}, func(f sendops.Forecast) error {
 		got = append(got, fmt.Sprint(f.Outcome, " ", f.ObjectID, f.Reason, " ", f.Learns))
 		return nil
 	})

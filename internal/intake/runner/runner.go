@@ -1,6 +1,5 @@
 // Package runner does for all that is read from outside what is the same for each: the lease, the stored position,
 // batches, waiting out an outage, and the counts.
-// Backend is one kind of thing to read from, such as a broker.
 package runner
 
 import (
@@ -20,6 +19,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
+// Backend is one kind of thing to read from, such as a broker.
 type Backend interface {
 	// Read hands what it gets to the run, until ctx ends or something fails. With more, it is called again at once.
 	Read(ctx context.Context, run *Run) (more bool, err error)

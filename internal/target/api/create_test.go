@@ -13,6 +13,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/erase"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 	"github.com/crosswalk/crosswalk/internal/testkit/crm"
@@ -87,17 +89,17 @@ func TestWithNeitherAPersonNamesTheIDAndTheHookWaitsForThat(t *testing.T) {
 			object := []string{"contact/" + s.id("contact", "ERP:1")}
 			echo, stranger := s.say(`CRM contact CRM:1`), s.say(`CRM contact CRM:99`)
 			s.say(`ERP contact ERP:1 {"name": "changed"}`)
-			s.resend(ops.OutboxRequest{})
-			_, err := s.ops.DiscardOutbound(t.Context(), ops.OutboxRequest{Target: "CRM", MessageIDs: object})
+			s.resend(feedops.OutboxRequest{})
+			_, err := feedops.On(s.ops).DiscardOutbound(t.Context(), feedops.OutboxRequest{Target: "CRM", MessageIDs: object})
 			require.ErrorIs(t, err, ops.ErrRefused)
 			require.Equal(t, []string{"POST /contacts"}, s.crm.Calls())
 			s.Is(status.Waiting, echo, stranger)
-			node, err := s.ops.Why(t.Context(), echo)
+			node, err := messageops.On(s.ops).Why(t.Context(), echo)
 			require.NoError(t, err)
 			require.Contains(t, node.Note, "the outcome of creating "+object[0]+" at CRM")
 			require.Equal(t, api.Unknown, node.Unsent[0].Status)
 
-			s.resend(ops.OutboxRequest{MessageIDs: object, ID: "1"})
+			s.resend(feedops.OutboxRequest{MessageIDs: object, ID: "1"})
 			s.Is(status.Done, echo, stranger)
 			require.Equal(t, s.id("contact", "ERP:1"), s.id("contact", "CRM:1"))
 			require.Equal(t, 2, s.Count(`crosswalk.objects`))
@@ -189,7 +191,7 @@ func TestAnErasureWaitsUntilACreateIsSettled(t *testing.T) {
 		return auditID != 0
 	}
 	require.False(t, erases("first"))
-	s.resend(ops.OutboxRequest{MessageIDs: []string{"contact/" + s.id("contact", "ERP:1")}, ID: "1"})
+	s.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + s.id("contact", "ERP:1")}, ID: "1"})
 	require.True(t, erases("second"))
 
 	s.crm.Intercept(answer(http.StatusCreated, `{"result": {"id": 1}}`))
@@ -241,7 +243,7 @@ func TestAnErasureNamesTheRecordThatATargetKeepsAndWaitsForADelete(t *testing.T)
 	s.rest()
 	require.Contains(t, look().Blockers[0], "its delete has not gone out to the target CRM", "refused")
 	s.crm.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) { serve(w, r) })
-	s.resend(ops.OutboxRequest{MessageIDs: []string{"contact/" + s.id("contact", "ERP:1")}})
+	s.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + s.id("contact", "ERP:1")}})
 	s.rest()
 	require.Empty(t, s.crm.Records("contacts"))
 	require.Empty(t, append(look().Blockers, look().Left...))

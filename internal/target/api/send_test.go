@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/ops/why"
 	"github.com/crosswalk/crosswalk/internal/step"
@@ -78,11 +80,11 @@ func TestARefusalSetsOneObjectAsideUntilItIsMended(t *testing.T) {
 	company := "company/" + s.id("company", "ERP:c")
 	const reply = "the target answered 422 Unprocessable Entity: bad is not allowed"
 	require.Equal(t, []string{"company refused " + reply, "contact waiting waits for CRM's id of " + company}, s.outbox())
-	status, err := s.ops.FeedStatus(t.Context())
+	status, err := feedops.On(s.ops).FeedStatus(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, []ops.TargetStanding{{Name: "CRM", Refused: 1, Held: 1, LastRefusal: company + ": " + reply}}, status.Targets)
+	require.Equal(t, []feedops.TargetStanding{{Name: "CRM", Refused: 1, Held: 1, LastRefusal: company + ": " + reply}}, status.Targets)
 	for _, name := range []string{child, "contact/" + s.id("contact", "ERP:1")} {
-		node, err := s.ops.Why(t.Context(), name)
+		node, err := messageops.On(s.ops).Why(t.Context(), name)
 		require.NoError(t, err)
 		require.Equal(t, &why.Unsent{Target: "CRM", Object: company, Status: api.Refused, Note: reply}, node.Unsent[0].On)
 	}
@@ -90,7 +92,7 @@ func TestARefusalSetsOneObjectAsideUntilItIsMended(t *testing.T) {
 	s.say(`ERP company ERP:c {"name": "good"}`, `ERP contact ERP:2 {"name": "bad"}`)
 	s.rest()
 	require.Len(t, s.crm.Records("contacts"), 2)
-	n, err := s.ops.DiscardOutbound(t.Context(), ops.OutboxRequest{Target: "CRM", All: true})
+	n, err := feedops.On(s.ops).DiscardOutbound(t.Context(), feedops.OutboxRequest{Target: "CRM", All: true})
 	require.NoError(t, err)
 	require.EqualValues(t, 1, n)
 	require.Empty(t, s.outbox())
@@ -112,12 +114,12 @@ func TestARecordThatIsGoneIsCreatedAgainOnlyOnAPersonsWord(t *testing.T) {
 	s.say(`ERP contact ERP:1 CRM:77`, `ERP contact ERP:2 CRM:78`)
 	s.say(`ERP contact ERP:2 delete`)
 	s.rest()
-	s.resend(ops.OutboxRequest{})
+	s.resend(feedops.OutboxRequest{})
 	require.Len(t, s.outbox(), 1, "a record that is gone counts as deleted")
 	require.Contains(t, s.outbox()[0], "if CRM has deleted its record 77, resend with --create")
 	require.Empty(t, s.crm.Records("contacts"))
 
-	s.resend(ops.OutboxRequest{MessageIDs: []string{"contact/" + s.id("contact", "ERP:1")}, Create: true})
+	s.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + s.id("contact", "ERP:1")}, Create: true})
 	require.Equal(t, s.id("contact", "CRM:77"), s.id("contact", "CRM:1"))
 	require.Empty(t, s.outbox())
 }
@@ -147,7 +149,7 @@ func TestAFirstSyncAdoptsWhatTheTargetHasAndADryRunShowsIt(t *testing.T) {
 	s.crm.Add("contacts", crm.Record{Name: "old", ExternalID: id})
 
 	var plan []string
-	require.NoError(t, s.ops.PlanPublish(t.Context(), "contact", func(p ops.PlannedRequest) error {
+	require.NoError(t, feedops.On(s.ops).PlanPublish(t.Context(), "contact", func(p feedops.PlannedRequest) error {
 		plan = append(plan, fmt.Sprint(p.Request, " ", string(p.Body), p.After))
 		return nil
 	}))
@@ -158,7 +160,7 @@ func TestAFirstSyncAdoptsWhatTheTargetHasAndADryRunShowsIt(t *testing.T) {
 	require.Empty(t, s.crm.Calls())
 
 	for range 2 {
-		_, err := s.ops.Publish(t.Context(), ops.Author{}, "contact")
+		_, err := feedops.On(s.ops).Publish(t.Context(), ops.Author{}, "contact")
 		require.NoError(t, err)
 		s.rest()
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/handler/docstore"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
@@ -145,7 +146,7 @@ func (s *site) rest() {
 
 // outbox lists what is held up, as "TYPE STATUS NOTE".
 func (s *site) outbox() (entries []string) {
-	require.NoError(s.T, s.ops.Outbox(context.Background(), "", false, func(e ops.OutboxEntry) error {
+	require.NoError(s.T, feedops.On(s.ops).Outbox(context.Background(), "", false, func(e feedops.OutboxEntry) error {
 		entries = append(entries, e.Type+" "+e.Status+" "+e.Refusal)
 		return nil
 	}))
@@ -158,10 +159,10 @@ func (s *site) name(identifier string) string {
 	return s.Texts(`select data->>'name' from crosswalk.documents where id = $1`, s.id("contact", identifier))[0]
 }
 
-func (s *site) resend(req ops.OutboxRequest) {
+func (s *site) resend(req feedops.OutboxRequest) {
 	s.T.Helper()
 	req.Target = "CRM"
-	_, err := s.ops.Resend(s.T.Context(), req)
+	_, err := feedops.On(s.ops).Resend(s.T.Context(), req)
 	require.NoError(s.T, err)
 	s.rest()
 }

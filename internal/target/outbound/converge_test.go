@@ -13,6 +13,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
@@ -154,7 +155,7 @@ func TestEditsThatCrossAreKeptOrEndAsTheRulesPick(t *testing.T) {
 	s0.Exec(`update firms set phone = 'newer', parent = (select id from firms where tag = 'b'), note = 'unmapped' where tag = 'a';
 		insert into sites select id, 1, 'dock' from firms where tag = 'a'`)
 	require.Equal(t, []string{"a|later|ranks first|Quay 1|Ulm|b|dock", "b"}, n.agree(t, ""))
-	e, err := ops.New(s0.Pool, s0.Config).Explain(t.Context(), ops.Key{Type: "firm", System: "s0", Entity: "100000"})
+	e, err := objectops.On(ops.New(s0.Pool, s0.Config)).Explain(t.Context(), ops.Key{Type: "firm", System: "s0", Entity: "100000"})
 	require.NoError(t, err)
 	require.Equal(t, "s1", e.Fields["name"].Source)
 

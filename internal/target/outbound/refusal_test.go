@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
@@ -74,7 +75,7 @@ func (p *peer) outbox() (entries []string) {
 	p.T.Helper()
 	_, err := p.drain()
 	require.NoError(p.T, err)
-	require.NoError(p.T, p.ops.Outbox(p.T.Context(), "peer", true, func(e ops.OutboxEntry) error {
+	require.NoError(p.T, feedops.On(p.ops).Outbox(p.T.Context(), "peer", true, func(e feedops.OutboxEntry) error {
 		entries = append(entries, strings.TrimSpace(e.MessageID+" "+e.Status+" "+e.Refusal))
 		return nil
 	}))
@@ -105,16 +106,16 @@ func TestARefusalSetsOnlyItsObjectAside(t *testing.T) {
 	require.Less(t, p.requests, 30)
 
 	ctx, by := t.Context(), ops.Author{Actor: "ada"}
-	_, err := p.ops.DiscardOutbound(ctx, ops.OutboxRequest{Target: "peer"})
+	_, err := feedops.On(p.ops).DiscardOutbound(ctx, feedops.OutboxRequest{Target: "peer"})
 	require.ErrorContains(t, err, "give either")
-	_, err = p.ops.DiscardOutbound(ctx, ops.OutboxRequest{Target: "peer", MessageIDs: []string{"a1", "typo"}})
+	_, err = feedops.On(p.ops).DiscardOutbound(ctx, feedops.OutboxRequest{Target: "peer", MessageIDs: []string{"a1", "typo"}})
 	require.ErrorIs(t, err, ops.ErrNotFound)
-	_, err = p.ops.DiscardOutbound(ctx, ops.OutboxRequest{Target: "peer", MessageIDs: []string{"b1", "a2"}, By: by})
+	_, err = feedops.On(p.ops).DiscardOutbound(ctx, feedops.OutboxRequest{Target: "peer", MessageIDs: []string{"b1", "a2"}, By: by})
 	require.NoError(t, err)
 	require.Equal(t, []string{"a1" + refused, "a3 held"}, p.outbox())
 
 	p.refuses = nil
-	_, err = p.ops.Resend(ctx, ops.OutboxRequest{Target: "peer", By: by})
+	_, err = feedops.On(p.ops).Resend(ctx, feedops.OutboxRequest{Target: "peer", By: by})
 	require.NoError(t, err)
 	require.Empty(t, p.outbox())
 	require.Equal(t, []string{"b2", "a1", "a3"}, p.taken[len(others):])

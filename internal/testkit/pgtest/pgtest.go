@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -20,6 +21,8 @@ import (
 type Server struct {
 	*pgserver.Server
 	databases atomic.Int64
+	// template is the database that others with the schema are copied from.
+	template sync.Once
 }
 
 // Start runs a server that keeps nothing safe, and so is quick.
@@ -69,18 +72,36 @@ func (s *Server) Empty(t testing.TB) string {
 // Encoded is Empty for a database in another encoding than UTF8.
 func (s *Server) Encoded(t testing.TB, encoding string) string {
 	t.Helper()
-	name := fmt.Sprintf("test_%d", s.databases.Add(1))
-	create := fmt.Sprintf(`create database %s encoding '%s' template template0`, name, encoding)
-	if _, err := Connect(t, s.URL("postgres")).Exec(t.Context(), create); err != nil {
-		t.Fatal(err)
-	}
-	return s.URL(name)
+	return s.create(t, "encoding '"+encoding+"' template template0")
 }
 
 // Migrated returns a new database with Crosswalk's schema.
 func (s *Server) Migrated(t testing.TB) *pgxpool.Pool {
 	t.Helper()
-	return Migrate(t, s.Empty(t))
+	return Connect(t, s.Copy(t))
+}
+
+// Copy is Migrated for a caller that wants the URL.
+func (s *Server) Copy(t testing.TB) string {
+	t.Helper()
+	s.template.Do(func() {
+		if err := s.CreateDatabase(t.Context(), "migrated"); err != nil {
+			t.Fatal(err)
+		}
+		Migrate(t, s.URL("migrated")).Close()
+	})
+	return s.create(t, "template migrated")
+}
+
+func (s *Server) create(t testing.TB, options string) string {
+	t.Helper()
+	name := fmt.Sprintf("test_%d", s.databases.Add(1))
+	admin := Connect(t, s.URL("postgres"))
+	defer admin.Close()
+	if _, err := admin.Exec(t.Context(), "create database "+name+" "+options); err != nil {
+		t.Fatal(err)
+	}
+	return s.URL(name)
 }
 
 // Migrate connects to a database and brings its schema up to date.

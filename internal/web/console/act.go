@@ -9,10 +9,11 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 )
 
 // actionsOn returns what can be done to one message.
-func actionsOn(m *ops.Shown) (links []link) {
+func actionsOn(m *messageops.Shown) (links []link) {
 	add := func(action string) {
 		links = append(links, link{Text: capital(action), URL: actionURL(action, m.Number, m.Status, numberURL(m.Number))})
 	}
@@ -25,12 +26,12 @@ func actionsOn(m *ops.Shown) (links []link) {
 	return links
 }
 
-func actionsFor(s status.Status) []ops.Action {
+func actionsFor(s status.Status) []messageops.Action {
 	switch {
 	case s == status.Suspended:
-		return []ops.Action{ops.Retry, ops.Discard}
+		return []messageops.Action{messageops.Retry, messageops.Discard}
 	case s.Running() || s.Stopped():
-		return []ops.Action{ops.Retry, ops.Suspend, ops.Discard}
+		return []messageops.Action{messageops.Retry, messageops.Suspend, messageops.Discard}
 	}
 	return nil
 }
@@ -73,15 +74,15 @@ func (c *Console) describe(r *request, s messageSelection, n int64, noun string)
 	return plural(n, noun), []string{"The filter is: " + strings.Join(terms, "; ") + ". It counts for all pages of the list."}, nil
 }
 
-var effects = map[ops.Action]string{
-	ops.Retry:   "A retried message is tried again from the start. If the cause is still there, it ends as before.",
-	ops.Suspend: "A suspended message is put on hold until someone retries or discards it.",
-	ops.Discard: "A discarded message is never applied, and those behind it go on. That cannot be undone.",
+var effects = map[messageops.Action]string{
+	messageops.Retry:   "A retried message is tried again from the start. If the cause is still there, it ends as before.",
+	messageops.Suspend: "A suspended message is put on hold until someone retries or discards it.",
+	messageops.Discard: "A discarded message is never applied, and those behind it go on. That cannot be undone.",
 }
 
-func actRequest(r *request, s messageSelection) ops.ActRequest {
-	return ops.ActRequest{
-		Action: ops.Action(path.Base(r.URL.Path)), Names: s.names, Filter: s.filter, All: s.all, Seen: s.seen,
+func actRequest(r *request, s messageSelection) messageops.ActRequest {
+	return messageops.ActRequest{
+		Action: messageops.Action(path.Base(r.URL.Path)), Names: s.names, Filter: s.filter, All: s.all, Seen: s.seen,
 		Force: r.PostForm.Get("force") == "true",
 	}
 }
@@ -92,7 +93,7 @@ func (c *Console) previewAct(r *request) (*confirmation, error) {
 		return nil, err
 	}
 	req := actRequest(r, s)
-	selected, err := c.Ops.CountAct(r.Context(), req)
+	selected, err := messageops.On(c.Ops).CountAct(r.Context(), req)
 	if err != nil {
 		return nil, err
 	}
@@ -100,20 +101,20 @@ func (c *Console) previewAct(r *request) (*confirmation, error) {
 	verb := capital(string(req.Action))
 	p := &confirmation{
 		Title: verb + " " + what, Button: verb + " " + plural(selected.Count, "message"), Seen: selected.Version,
-		Points: append(points, effects[req.Action]), Final: req.Action == ops.Discard,
+		Points: append(points, effects[req.Action]), Final: req.Action == messageops.Discard,
 	}
 	switch {
 	case len(s.names) > 0:
-	case req.Action == ops.Retry && len(s.filter.Statuses) == 0:
+	case req.Action == messageops.Retry && len(s.filter.Statuses) == 0:
 		p.Points = append(p.Points, "Messages that have ended, or are still on their way, are left alone and not counted.")
 	default:
 		p.Points = append(p.Points, "Messages that have ended are left alone and not counted.")
 	}
-	if req.Action == ops.Retry {
+	if req.Action == messageops.Retry {
 		p.Option = &option{Name: "force", Text: "Apply it even if a newer message about the same object was applied"}
 	}
 	if selected.Count == 0 {
-		p.Obstacles = []string{"No message here can be " + ops.Past(req.Action) + "."}
+		p.Obstacles = []string{"No message here can be " + messageops.Past(req.Action) + "."}
 	}
 	return p, err
 }
@@ -125,12 +126,12 @@ func (c *Console) act(ctx context.Context, r *request, seen string, by ops.Autho
 	}
 	req := actRequest(r, s)
 	req.By = by
-	_, err = c.Ops.StartAct(ctx, req)
+	_, err = messageops.On(c.Ops).StartAct(ctx, req)
 	return err
 }
 
-func replayRequest(s messageSelection, by ops.Author) ops.ReplayRequest {
-	return ops.ReplayRequest{Names: s.names, Filter: s.filter, All: s.all, Seen: s.seen, By: by}
+func replayRequest(s messageSelection, by ops.Author) messageops.ReplayRequest {
+	return messageops.ReplayRequest{Names: s.names, Filter: s.filter, All: s.all, Seen: s.seen, By: by}
 }
 
 func (c *Console) previewReplay(r *request) (*confirmation, error) {
@@ -139,7 +140,7 @@ func (c *Console) previewReplay(r *request) (*confirmation, error) {
 		return nil, err
 	}
 	req := replayRequest(s, ops.Author{})
-	selected, err := c.Ops.CountReplay(r.Context(), req)
+	selected, err := messageops.On(c.Ops).CountReplay(r.Context(), req)
 	if err != nil {
 		return nil, err
 	}
@@ -162,10 +163,10 @@ func (c *Console) previewReplay(r *request) (*confirmation, error) {
 	return p, err
 }
 
-func (c *Console) tryReplay(ctx context.Context, req ops.ReplayRequest, p *confirmation) error {
+func (c *Console) tryReplay(ctx context.Context, req messageops.ReplayRequest, p *confirmation) error {
 	const mostListed = 20
 	req.DryRun, req.Each = true, collect(&p.Replayed)
-	tried, err := c.Ops.Replay(ctx, req)
+	tried, err := messageops.On(c.Ops).Replay(ctx, req)
 	if err != nil {
 		return err
 	}
@@ -180,6 +181,6 @@ func (c *Console) replay(ctx context.Context, r *request, seen string, by ops.Au
 	if err != nil {
 		return err
 	}
-	_, err = c.Ops.StartReplay(ctx, replayRequest(s, by))
+	_, err = messageops.On(c.Ops).StartReplay(ctx, replayRequest(s, by))
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 )
 
 var auditedActions = []string{
@@ -57,7 +58,7 @@ func (c *Console) findAuditEntry(ctx context.Context, written string) (*audit.En
 type auditEntryPage struct {
 	*audit.Entry
 	// Bulk is set for an action on messages.
-	Bulk *ops.Bulk
+	Bulk *messageops.Bulk
 	Back string
 }
 
@@ -67,7 +68,7 @@ func (c *Console) auditEntry(r *request) error {
 	if err != nil {
 		return err
 	}
-	bulk, err := c.Ops.Bulk(r.Context(), entry.ID)
+	bulk, err := messageops.On(c.Ops).Bulk(r.Context(), entry.ID)
 	if err != nil && !errors.Is(err, ops.ErrNotFound) {
 		return err
 	}

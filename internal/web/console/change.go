@@ -7,7 +7,11 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/crosswalk/crosswalk/internal/action"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
 
@@ -23,20 +27,59 @@ type change struct {
 
 func (c *Console) changes() map[string]change {
 	all := map[string]change{
-		"replay":  {"/messages", access.Operate, c.previewReplay, c.replay},
-		"merge":   {"/objects", access.Operate, c.previewMerge, c.merge},
-		"unmerge": {"/objects", access.Operate, c.previewUnmerge, c.unmerge},
-		"link":    {"/objects", access.Operate, c.previewLink, c.link},
-		"unlink":  {"/objects", access.Operate, c.previewUnlink, c.unlink},
-		"erase":   {"/objects", access.Erase, c.previewErase, c.erase},
+		"replay": {"/messages", access.Operate, c.previewReplay, c.replay},
+		"erase":  {"/objects", access.Erase, c.previewErase, c.erase},
 
 		"resend":           {"/targets", access.Operate, c.previewResend, c.resend},
 		"discard-outbound": {"/targets", access.Operate, c.previewDiscardOutbound, c.discardOutbound},
 	}
-	for _, action := range []ops.Action{ops.Retry, ops.Suspend, ops.Discard} {
-		all[string(action)] = change{"/messages", access.Operate, c.previewAct, c.act}
+	for _, act := range []messageops.Action{messageops.Retry, messageops.Suspend, messageops.Discard} {
+		all[string(act)] = change{"/messages", access.Operate, c.previewAct, c.act}
+	}
+	for _, a := range action.All() {
+		if a.Page != "" {
+			all[a.Page] = c.changeOf(a)
+		}
 	}
 	return all
+}
+
+// changeOf makes the pages of an action that is described.
+func (c *Console) changeOf(a *action.Action) change {
+	read := func(r *request) (action.Request, error) {
+		req := a.New()
+		return req, req.SetFrom(r.Form, func(f action.Field) string { return f.Form })
+	}
+	preview := func(r *request) (*confirmation, error) {
+		req, err := read(r)
+		if err != nil {
+			return nil, err
+		}
+		out, err := req.Preview(r.Context(), action.Call{Ops: c.Ops, By: r.caller.Author("")})
+		if err != nil {
+			return nil, err
+		}
+		said := out.Confirmation
+		p := &confirmation{Title: said.Title, Points: said.Points, Obstacles: said.Obstacles, Button: said.Button, Seen: said.Seen}
+		p.Repair, _ = out.Value.(*objectops.RepairPreview)
+		if said.Option != "" {
+			p.Option = &option{Name: said.Option, Text: said.OptionText, On: true}
+		}
+		if said.Other != "" {
+			p.Other = &link{Text: said.Other, URL: r.here()}
+			for name, value := range said.OtherWith {
+				p.Other.URL = with(p.Other.URL, name, value)
+			}
+		}
+		return p, nil
+	}
+	return change{a.Section, access.Right(a.Right), preview, func(ctx context.Context, r *request, seen string, by ops.Author) error {
+		req, err := read(r)
+		if err == nil {
+			_, err = req.Do(ctx, action.Call{Ops: c.Ops, By: by, Seen: seen})
+		}
+		return err
+	}}
 }
 
 // confirmation is the page before a change.
@@ -57,10 +100,10 @@ type confirmation struct {
 	Other *link
 
 	// At most one of these has the details.
-	Repair   *ops.RepairPreview
-	Erasure  *ops.Erased
-	Replayed []*ops.ReplayedRecord
-	Outbound []ops.OutboxEntry
+	Repair   *objectops.RepairPreview
+	Erasure  *objectops.Erased
+	Replayed []*messageops.ReplayedRecord
+	Outbound []feedops.OutboxEntry
 
 	Key, Back string
 }

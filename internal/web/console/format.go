@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"html/template"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,17 +13,18 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // functions all return plain strings, so html/template escapes whatever passes through them.
 var functions = template.FuncMap{
 	"static": staticURL, "url": to, "message": messageURL, "messageNumbered": numberURL, "object": objectURL,
-	"count": count, "plural": plural, "clip": text.Clip, "some": text.List, "short": short, "sentence": sentence,
+	"count": count, "plural": plural, "clip": text.Clip, "some": text.List, "short": text.ShortID, "sentence": sentence,
 	"indent": indent, "value": value, "has": slices.Contains[[]string],
 	"reason": reasonName, "selection": selection, "action": actionName, "outcome": outcome, "outboundStatus": outboundStatus,
-	"rule": ruleName, "label": label, "nameIn": nameIn, "contradicts": contradicts, "absent": absent,
-	"brief": brief, "texts": texts, "teacher": teacherURL, "span": span,
+	"rule": ruleName, "label": objectops.ObjectState.Name, "nameIn": (*objectops.Comparison).Name, "contradicts": contradicts, "absent": absent,
+	"brief": text.Brief, "texts": texts, "teacher": teacherURL, "span": span,
 	"tone":  func(state any) string { return tones[fmt.Sprint(state)] },
 	"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"clock": func(t time.Time) string { return t.UTC().Format(time.DateTime) },
@@ -55,13 +55,6 @@ func span(d time.Duration) string {
 	}
 	return plural(int(max(d, 0)/time.Second), "second")
 }
-
-var uuidPattern = regexp.MustCompile(`\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4}([0-9a-f]{8})\b`)
-
-// brief cuts each UUID in a text down to its end. The beginning is a time, which objects of one age share.
-func brief(s string) string { return uuidPattern.ReplaceAllString(s, "…$1") }
-
-func short(objectID string) string { return text.Clip(brief(objectID), 60) }
 
 // sentence makes one of an error's text.
 func sentence(s string) string {

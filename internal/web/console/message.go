@@ -13,12 +13,13 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/ops/why"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 type messagePage struct {
-	ops.Shown
+	messageops.Shown
 	Why    *why.Node
 	Advice string
 	// Conflict and Workflow are addresses, or empty.
@@ -37,7 +38,7 @@ func messageName(r *request) string {
 }
 
 func (c *Console) message(r *request) error {
-	shown, err := c.Ops.Show(r.Context(), messageName(r))
+	shown, err := messageops.On(c.Ops).Show(r.Context(), messageName(r))
 	if err != nil {
 		return err
 	}
@@ -52,12 +53,12 @@ func (c *Console) message(r *request) error {
 	// A message that was just retried is about to move on.
 	r.refresh = r.done != nil && shown.Status == status.Received && time.Since(r.done.At) < 20*time.Second
 	if shown.Status.Running() {
-		if p.Why, err = c.Ops.Why(r.Context(), number); err != nil {
+		if p.Why, err = messageops.On(c.Ops).Why(r.Context(), number); err != nil {
 			return err
 		}
 	}
 	if shown.Record == nil || shown.Record.Body == nil {
-		raw, err := c.Ops.Raw(r.Context(), number)
+		raw, err := messageops.On(c.Ops).Raw(r.Context(), number)
 		if err != nil && !errors.Is(err, ops.ErrNotFound) {
 			return err
 		}
@@ -101,7 +102,7 @@ func mentions(body json.RawMessage) (links []link) {
 }
 
 func (c *Console) raw(r *request) error {
-	raw, err := c.Ops.Raw(r.Context(), messageName(r))
+	raw, err := messageops.On(c.Ops).Raw(r.Context(), messageName(r))
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 )
 
 // choice is an entry of a select element.
@@ -68,7 +69,7 @@ func filterTerms(r *request, keys []string) (terms []link) {
 }
 
 type messagesPage struct {
-	*ops.MessagePage
+	*messageops.MessagePage
 	Filter                            ops.Filter
 	Filtered                          bool
 	Statuses, Reasons, Types, Sources []choice
@@ -89,11 +90,11 @@ func (c *Console) messages(r *request) error {
 	if err := cmp.Or(filterErr, cursorErr); err != nil {
 		return err
 	}
-	list, err := c.Ops.Messages(r.Context(), filter, before, pageSize)
+	list, err := messageops.On(c.Ops).Messages(r.Context(), filter, before, pageSize)
 	if err != nil {
 		return err
 	}
-	known, err := c.Ops.Known(r.Context())
+	known, err := messageops.On(c.Ops).Known(r.Context())
 	if err != nil {
 		return err
 	}
@@ -143,7 +144,7 @@ func (c *Console) actionsOnAll(r *request, p *messagesPage) (links []link) {
 	if !p.Filtered {
 		query.Set("all", "true")
 	}
-	for _, action := range []ops.Action{ops.Retry, ops.Suspend, ops.Discard} {
+	for _, action := range []messageops.Action{messageops.Retry, messageops.Suspend, messageops.Discard} {
 		applies := func(s string) bool { return slices.Contains(actionsFor(status.Status(s)), action) }
 		if len(p.Filter.Statuses) == 0 || slices.ContainsFunc(p.Filter.Statuses, applies) {
 			links = append(links, link{Text: capital(string(action)) + " all", URL: address("/change/"+string(action), query)})

@@ -3,12 +3,12 @@ package console
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/ops"
-	"github.com/crosswalk/crosswalk/internal/text"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 )
 
 // find goes straight to the one message or object that a text names, and otherwise lists what there is.
@@ -17,7 +17,7 @@ func (c *Console) find(r *request) error {
 	if text == "" {
 		return r.redirect("/objects")
 	}
-	found, err := c.Ops.FindObjects(r.Context(), ops.ObjectQuery{Text: text, Type: typ})
+	found, err := objectops.On(c.Ops).FindObjects(r.Context(), objectops.ObjectQuery{Text: text, Type: typ})
 	if err != nil {
 		return err
 	}
@@ -37,30 +37,30 @@ func (c *Console) find(r *request) error {
 }
 
 type objectsPage struct {
-	Query   ops.ObjectQuery
+	Query   objectops.ObjectQuery
 	Types   []choice
 	Tabs    []link
-	Objects []ops.FoundObject
+	Objects []objectops.FoundObject
 	Pager   pager
 }
 
 func (c *Console) objects(r *request) error {
-	known, err := c.Ops.Known(r.Context())
+	known, err := messageops.On(c.Ops).Known(r.Context())
 	if err != nil {
 		return err
 	}
-	p := objectsPage{Query: ops.ObjectQuery{Text: strings.TrimSpace(r.Form.Get("q")), Type: r.Form.Get("type")}}
+	p := objectsPage{Query: objectops.ObjectQuery{Text: strings.TrimSpace(r.Form.Get("q")), Type: r.Form.Get("type")}}
 	p.Types = choices(p.Query.Type, known.Types, asItIs)
 	for _, typ := range known.Types {
 		p.Tabs = append(p.Tabs, link{Text: typ, URL: to("/objects", "type", typ)})
 	}
 	switch {
 	case p.Query.Text != "":
-		if p.Objects, err = c.Ops.FindObjects(r.Context(), p.Query); err != nil {
+		if p.Objects, err = objectops.On(c.Ops).FindObjects(r.Context(), p.Query); err != nil {
 			return err
 		}
 	case p.Query.Type != "":
-		list, err := c.Ops.Objects(r.Context(), p.Query.Type, r.Form.Get("after"), pageSize)
+		list, err := objectops.On(c.Ops).Objects(r.Context(), p.Query.Type, r.Form.Get("after"), pageSize)
 		if err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ type pickPage struct {
 }
 
 type picked struct {
-	ops.FoundObject
+	objectops.FoundObject
 	URL string
 }
 
@@ -93,7 +93,7 @@ func (c *Console) pick(r *request) error {
 		p.Task = "Link " + r.Form.Get("system") + ":" + r.Form.Get("entity") + " to an existing " + p.Type
 	}
 	if p.Text != "" {
-		found, err := c.Ops.FindObjects(r.Context(), ops.ObjectQuery{Text: p.Text, Type: p.Type})
+		found, err := objectops.On(c.Ops).FindObjects(r.Context(), objectops.ObjectQuery{Text: p.Text, Type: p.Type})
 		if err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (c *Console) pick(r *request) error {
 }
 
 type objectPage struct {
-	*ops.Described
+	*objectops.Described
 	Label string
 	// Asked is the id in the address, if a merge has dropped that.
 	Asked string
@@ -119,31 +119,19 @@ type objectPage struct {
 
 func (c *Console) object(r *request) error {
 	id := r.Form.Get("id")
-	d, err := c.Ops.Describe(r.Context(), r.Form.Get("type"), id)
+	d, err := objectops.On(c.Ops).Describe(r.Context(), r.Form.Get("type"), id)
 	if err != nil {
 		return err
 	}
-	known, err := c.Ops.Known(r.Context())
+	known, err := messageops.On(c.Ops).Known(r.Context())
 	if err != nil {
 		return err
 	}
-	p := objectPage{Described: d, Label: label(d.ObjectState), Self: objectURL(d.Type, d.ObjectID), Systems: known.Systems}
+	p := objectPage{Described: d, Label: d.ObjectState.Name(), Self: objectURL(d.Type, d.ObjectID), Systems: known.Systems}
 	if id != d.ObjectID {
 		p.Asked = id
 	}
 	return c.show(r, "object", p.Label, p)
-}
-
-// label is what a person would know an object by.
-func label(o ops.ObjectState) string {
-	i := slices.IndexFunc(o.Values, func(v ops.Value) bool { return strings.EqualFold(v.Path, "name") && value(v.Value) != "" })
-	switch {
-	case i >= 0:
-		return text.Clip(value(o.Values[i].Value), 100)
-	case len(o.Identifiers) > 0:
-		return text.Clip(o.Identifiers[0].String(), 100)
-	}
-	return short(o.ObjectID)
 }
 
 // ChosenRef returns why a reference stands, if rules have chosen it.

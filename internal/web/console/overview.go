@@ -9,7 +9,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/journal/traffic"
 	"github.com/crosswalk/crosswalk/internal/message/status"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 )
 
 // figure is a number that leads to its list.
@@ -19,9 +20,9 @@ type figure struct {
 }
 
 type overviewPage struct {
-	*ops.Dashboard
+	*systemops.Dashboard
 	Figures, Failed, Items []figure
-	Lagging                []ops.TargetStanding
+	Lagging                []feedops.TargetStanding
 	// Stuck lists the feed's consumers whose last page has failed.
 	Stuck []feed.Standing
 	Bars  chart
@@ -32,7 +33,7 @@ type overviewPage struct {
 
 func (c *Console) overview(r *request) error {
 	days := r.Form.Get("chart") == "days"
-	d, err := c.Ops.Dashboard(r.Context(), days)
+	d, err := systemops.On(c.Ops).Dashboard(r.Context(), days)
 	if err != nil {
 		return err
 	}

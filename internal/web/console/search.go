@@ -10,7 +10,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/format/csvfile"
 	"github.com/crosswalk/crosswalk/internal/index/search"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/indexops"
 )
 
 // condition writes a term of the search for a person who does not know the syntax.
@@ -41,7 +41,7 @@ func (c *Console) search(r *request) error {
 		return r.redirect(withNewTerm(r))
 	}
 	terms := r.Form["q"]
-	p := &searchPage{Fields: c.Ops.SearchFields(), Chosen: r.Form["column"], Conditions: conditions, Rows: r.flag("rows")}
+	p := &searchPage{Fields: indexops.On(c.Ops).SearchFields(), Chosen: r.Form["column"], Conditions: conditions, Rows: r.flag("rows")}
 	for i, term := range terms {
 		others := r.without("after")
 		others["q"] = slices.Delete(slices.Clone(terms), i, i+1)
@@ -50,8 +50,8 @@ func (c *Console) search(r *request) error {
 	if len(terms) == 0 {
 		return c.showHits(r, p, nil)
 	}
-	page := ops.Page{After: r.Form.Get("after"), Columns: p.Chosen}
-	listing, err := c.Ops.Search(ops.SearchRequest{Terms: terms, Rows: p.Rows, Page: page})
+	page := indexops.Page{After: r.Form.Get("after"), Columns: p.Chosen}
+	listing, err := indexops.On(c.Ops).Search(indexops.SearchRequest{Terms: terms, Rows: p.Rows, Page: page})
 	if isInvalid(err) {
 		// The form stays, so that the term can be mended.
 		p.Problem, r.status = err.Error(), http.StatusBadRequest
@@ -87,7 +87,7 @@ func withNewTerm(r *request) string {
 
 func (c *Console) worklist(r *request) error {
 	name := r.Form.Get("name")
-	listing, err := c.Ops.Worklist(name, ops.Page{After: r.Form.Get("after")})
+	listing, err := indexops.On(c.Ops).Worklist(name, indexops.Page{After: r.Form.Get("after")})
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (c *Console) worklist(r *request) error {
 }
 
 // showHits takes a nil listing for a page that has only the form.
-func (c *Console) showHits(r *request, p *searchPage, listing *ops.Listing) error {
+func (c *Console) showHits(r *request, p *searchPage, listing *indexops.Listing) error {
 	title := "Search"
 	if p.Worklist != "" {
 		title = "Work list " + p.Worklist
@@ -104,7 +104,7 @@ func (c *Console) showHits(r *request, p *searchPage, listing *ops.Listing) erro
 		return c.sendCSV(r, title+".csv", listing)
 	}
 	p.Tabs = []link{{Text: "Search", URL: "/search", Current: p.Worklist == ""}}
-	for _, name := range c.Ops.Worklists() {
+	for _, name := range indexops.On(c.Ops).Worklists() {
 		p.Tabs = append(p.Tabs, link{Text: "Work list " + name, URL: to("/worklist", "name", name), Current: name == p.Worklist})
 	}
 	if listing == nil {
@@ -121,7 +121,7 @@ func (c *Console) showHits(r *request, p *searchPage, listing *ops.Listing) erro
 }
 
 // sendCSV streams every hit.
-func (c *Console) sendCSV(r *request, name string, listing *ops.Listing) error {
+func (c *Console) sendCSV(r *request, name string, listing *indexops.Listing) error {
 	r.download(name, "text/csv; charset=utf-8")
 	// Without a byte order mark, Excel takes the file for another character set.
 	_, err := io.WriteString(r.w, "\uFEFF")

@@ -7,14 +7,15 @@ import (
 	"slices"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 )
 
-func (c *Console) standings(ctx context.Context) (ops.FeedStatus, error) {
-	s, err := c.Ops.FeedStatus(ctx)
+func (c *Console) standings(ctx context.Context) (feedops.FeedStatus, error) {
+	s, err := feedops.On(c.Ops).FeedStatus(ctx)
 	// A target has no standing until it has had a message.
 	for _, name := range slices.Sorted(maps.Keys(c.Ops.Config.Feed.Targets)) {
-		if !slices.ContainsFunc(s.Targets, func(t ops.TargetStanding) bool { return t.Name == name }) {
-			s.Targets = append(s.Targets, ops.TargetStanding{Name: name})
+		if !slices.ContainsFunc(s.Targets, func(t feedops.TargetStanding) bool { return t.Name == name }) {
+			s.Targets = append(s.Targets, feedops.TargetStanding{Name: name})
 		}
 	}
 	return s, err
@@ -29,8 +30,8 @@ func (c *Console) targets(r *request) error {
 }
 
 type targetPage struct {
-	ops.TargetStanding
-	*ops.OutboxPage
+	feedops.TargetStanding
+	*feedops.OutboxPage
 	// Configured is false for a target that this worker's file does not have.
 	Configured bool
 	// API means that it is sent objects through its own API.
@@ -49,11 +50,11 @@ func (c *Console) target(r *request) error {
 		return err
 	}
 	name, due := r.Form.Get("name"), r.flag("due")
-	i := slices.IndexFunc(s.Targets, func(t ops.TargetStanding) bool { return t.Name == name })
+	i := slices.IndexFunc(s.Targets, func(t feedops.TargetStanding) bool { return t.Name == name })
 	if i < 0 {
 		return fmt.Errorf("the target %q was %w", name, ops.ErrNotFound)
 	}
-	list, err := c.Ops.OutboxPage(r.Context(), name, due, skip, pageSize)
+	list, err := feedops.On(c.Ops).OutboxPage(r.Context(), name, due, skip, pageSize)
 	if err != nil {
 		return err
 	}
@@ -66,15 +67,15 @@ func (c *Console) target(r *request) error {
 	return c.show(r, "target", "Target "+name, p)
 }
 
-func outboxRequest(r *request) ops.OutboxRequest {
-	return ops.OutboxRequest{Target: r.Form.Get("target"), MessageIDs: r.Form["entry"], ID: r.Form.Get("id"), Create: r.flag("create")}
+func outboxRequest(r *request) feedops.OutboxRequest {
+	return feedops.OutboxRequest{Target: r.Form.Get("target"), MessageIDs: r.Form["entry"], ID: r.Form.Get("id"), Create: r.flag("create")}
 }
 
 // previewOutbound starts the confirmation of a resend or a discard.
 func (c *Console) previewOutbound(r *request, verb string, points ...string) (*confirmation, error) {
 	const mostListed = 20
 	req := outboxRequest(r)
-	selected, err := c.Ops.SelectOutbound(r.Context(), req)
+	selected, err := feedops.On(c.Ops).SelectOutbound(r.Context(), req)
 	n := len(selected.Entries)
 	p := &confirmation{
 		Title: verb + " " + count(n) + " for " + req.Target, Button: verb + " " + count(n), Points: points,
@@ -106,7 +107,7 @@ func (c *Console) previewResend(r *request) (*confirmation, error) {
 }
 
 func (c *Console) resend(ctx context.Context, r *request, seen string, by ops.Author) error {
-	return c.changeOutbound(ctx, r, seen, by, c.Ops.Resend)
+	return c.changeOutbound(ctx, r, seen, by, feedops.On(c.Ops).Resend)
 }
 
 func (c *Console) previewDiscardOutbound(r *request) (*confirmation, error) {
@@ -118,13 +119,13 @@ func (c *Console) previewDiscardOutbound(r *request) (*confirmation, error) {
 }
 
 func (c *Console) discardOutbound(ctx context.Context, r *request, seen string, by ops.Author) error {
-	return c.changeOutbound(ctx, r, seen, by, c.Ops.DiscardOutbound)
+	return c.changeOutbound(ctx, r, seen, by, feedops.On(c.Ops).DiscardOutbound)
 }
 
 func (c *Console) changeOutbound(
-	ctx context.Context, r *request, seen string, by ops.Author, op func(context.Context, ops.OutboxRequest) (int64, error),
+	ctx context.Context, r *request, seen string, by ops.Author, op func(context.Context, feedops.OutboxRequest) (int64, error),
 ) error {
-	req, err := c.Ops.AsSeen(ctx, outboxRequest(r), seen)
+	req, err := feedops.On(c.Ops).AsSeen(ctx, outboxRequest(r), seen)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message/status"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
@@ -101,8 +101,8 @@ func actionName(action string) string {
 // outcome says what a change has done.
 func outcome(e *audit.Entry) string {
 	switch e.Action {
-	case string(ops.Retry), string(ops.Suspend), string(ops.Discard):
-		return plural(e.Changed, "message") + " " + ops.Past(ops.Action(e.Action)) + "."
+	case string(messageops.Retry), string(messageops.Suspend), string(messageops.Discard):
+		return plural(e.Changed, "message") + " " + messageops.Past(messageops.Action(e.Action)) + "."
 	case "replay":
 		return "Replayed: " + plural(e.Changed, "record") + " changed."
 	case "link", "unlink":

@@ -15,6 +15,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/intake/hook"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
@@ -192,7 +193,7 @@ func (a *API) status(w http.ResponseWriter, r *http.Request, c *access.Caller) {
 func (a *API) translate(w http.ResponseWriter, r *http.Request, _ *access.Caller) {
 	q := r.URL.Query()
 	key := ops.Key{Type: q.Get("type"), System: q.Get("system"), Entity: q.Get("entity")}
-	object, err := a.Ops.Translate(r.Context(), key, q.Get("to"))
+	object, err := objectops.On(a.Ops).Translate(r.Context(), key, q.Get("to"))
 	if err != nil {
 		a.fail(w, r, err)
 		return

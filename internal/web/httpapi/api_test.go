@@ -19,6 +19,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake/hook"
 	"github.com/crosswalk/crosswalk/internal/journal/signin"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 	"github.com/crosswalk/crosswalk/internal/testkit/pgtest"
 	"github.com/crosswalk/crosswalk/internal/web/access"
@@ -51,7 +52,7 @@ func newSite(t *testing.T, yaml string) *site {
 	s.api = &httpapi.API{Ops: ops.New(s.Pool, s.Config), Access: guard, Log: slog.New(slog.DiscardHandler), Stored: func() {}}
 	s.api.Hooks, err = hook.All(s.Config)
 	require.NoError(t, err)
-	s.session, err = s.api.Ops.SignIn(t.Context(), "ana", signin.Session)
+	s.session, err = systemops.On(s.api.Ops).SignIn(t.Context(), "ana", signin.Session)
 	require.NoError(t, err)
 	s.api.Mount(s.mux)
 	s.spec, err = openapi3.NewLoader().LoadFromFile("openapi.yaml")

@@ -10,6 +10,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/format"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/draft"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
 
@@ -20,7 +22,7 @@ type tried[T any] struct {
 }
 
 type imported struct {
-	ops.Imported
+	objectops.Imported
 	Warnings []string `doc:"The first 1,000 rows that are refused or ambiguous." json:"warnings"`
 }
 
@@ -35,18 +37,18 @@ func fileRoutes() []operation {
 		withFile("backfill", "Load many messages in batches; the token must allow every source", backfill).
 			with(reading...).with("complete", "missing", "max_missing").needing(access.Send).accepted(),
 		importMap.with("why").needing(access.Operate),
-		trying("resolve", "What messages would find and learn", func(c *call, in ops.Input, emit func(ops.Forecast) error) (int, error) {
-			return c.Resolve(c.ctx, in, emit)
+		trying("resolve", "What messages would find and learn", func(c *call, in sendops.Input, emit func(sendops.Forecast) error) (int, error) {
+			return sendops.On(c.Ops).Resolve(c.ctx, in, emit)
 		}).with(reading...),
-		trying("mappings/{name}/try", "What a mapping makes of each record", func(c *call, in ops.Input, emit func(*ops.Tried) error) (int, error) {
+		trying("mappings/{name}/try", "What a mapping makes of each record", func(c *call, in sendops.Input, emit func(*sendops.Tried) error) (int, error) {
 			in.Format.Mapping = c.path("name")
 			if c.Config.Mappings[in.Format.Mapping].JQ == nil {
 				in.Format.Headers = nil
 			}
-			return ops.TryMapping(c.ctx, c.Config, in, emit)
+			return sendops.TryMapping(c.ctx, c.Config, in, emit)
 		}).with("export", "charset"),
-		trying("index/preview", "What the index would make of messages", func(c *call, in ops.Input, emit func(*ops.Documents) error) (int, error) {
-			return ops.PreviewIndex(c.ctx, c.Config, in, emit)
+		trying("index/preview", "What the index would make of messages", func(c *call, in sendops.Input, emit func(*sendops.Documents) error) (int, error) {
+			return sendops.PreviewIndex(c.ctx, c.Config, in, emit)
 		}).with(reading...),
 		withFile("init", "Draft a first configuration from a sample", draftFrom).
 			with("file", "table", "type", "source", "id_field", "records", "sheet", "charset", "header", "footer").
@@ -88,14 +90,14 @@ func collect(warnings *[]string) ops.Warn {
 	}
 }
 
-func trying[T any](path, summary string, fn func(*call, ops.Input, func(T) error) (refused int, err error)) operation {
+func trying[T any](path, summary string, fn func(*call, sendops.Input, func(T) error) (refused int, err error)) operation {
 	return withFile(path, summary, func(c *call, file ops.File) (t tried[T], err error) {
 		req, queryErr := readQuery(c.r)
 		_, limit, err := c.paging()
 		if err := cmp.Or(queryErr, err); err != nil {
 			return t, err
 		}
-		in := ops.Input{Files: []ops.File{file}, Format: req.Format, Warn: collect(&t.Warnings)}
+		in := sendops.Input{Files: []ops.File{file}, Format: req.Format, Warn: collect(&t.Warnings)}
 		t.first, err = take(limit, func(emit func(T) error) error {
 			_, err := fn(c, in, emit)
 			return err
@@ -104,7 +106,7 @@ func trying[T any](path, summary string, fn func(*call, ops.Input, func(T) error
 	}).with("limit")
 }
 
-func backfill(c *call, file ops.File) (*ops.Sent, error) {
+func backfill(c *call, file ops.File) (*sendops.Sent, error) {
 	if !c.caller.MaySendAs("*") {
 		return nil, fmt.Errorf(`%w "*"`, errForeignSource)
 	}
@@ -112,7 +114,7 @@ func backfill(c *call, file ops.File) (*ops.Sent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Backfill(c.ctx, ops.Input{Files: []ops.File{file}, Format: req.Format, Completeness: req.Completeness})
+	return sendops.On(c.Ops).Backfill(c.ctx, sendops.Input{Files: []ops.File{file}, Format: req.Format, Completeness: req.Completeness})
 }
 
 func importOnce(c *call) (any, error) {
@@ -123,18 +125,18 @@ func importOnce(c *call) (any, error) {
 }
 
 func importRows(c *call, file ops.File) (r imported, err error) {
-	r.Imported, err = c.ImportMap(c.ctx, ops.ImportRequest{File: file, By: c.by, Warn: collect(&r.Warnings)})
+	r.Imported, err = objectops.On(c.Ops).ImportMap(c.ctx, objectops.ImportRequest{File: file, By: c.by, Warn: collect(&r.Warnings)})
 	return r, err
 }
 
-func draftFrom(c *call, file ops.File) (*ops.Drafted, error) {
+func draftFrom(c *call, file ops.File) (*sendops.Drafted, error) {
 	q := c.query
 	file.Name = cmp.Or(q.Get("file"), file.Name)
 	header, err := c.number("header", 0)
 	if err != nil {
 		return nil, err
 	}
-	return ops.Init(c.ctx, c.Config.Settings, ops.InitRequest{Sample: file, Given: draft.Given{
+	return sendops.Init(c.ctx, c.Config.Settings, sendops.InitRequest{Sample: file, Given: draft.Given{
 		Table: q.Get("table"), Type: q.Get("type"), Source: q.Get("source"), ID: q.Get("id_field"),
 		Reading: format.Options{
 			Records: q.Get("records"), Sheet: q.Get("sheet"), Charset: q.Get("charset"), Header: int(header), Footer: q["footer"],

@@ -13,6 +13,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/intake/hook"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )
 
 const (
@@ -117,7 +118,7 @@ func (a *hooks) store(r *http.Request, h *hook.Hook) (counts intake.Counts, _ *c
 		if err != nil {
 			return err
 		}
-		outcomes, err := a.Ops.Deliver(ctx, h.Delivery(r.Header, body))
+		outcomes, err := sendops.On(a.Ops).Deliver(ctx, h.Delivery(r.Header, body))
 		counts = intake.Account(ctx, a.Log, outcomes)
 		return err
 	})

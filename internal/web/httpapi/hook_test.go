@@ -20,6 +20,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
 
@@ -180,7 +181,7 @@ func TestAHooksRecordIsReplayedWithItsHeadersAndOnlyAsItsSource(t *testing.T) {
 	s.github(202, "1", `{"n":"7"}`, "X-Event", "made")
 	s.github(202, "2", `{"n":"8","source":"CRM"}`)
 	mended := testkit.Config(t, strings.Replace(hooks, ".n + 0", ".n | number", 1))
-	replayed, err := ops.New(s.Pool, mended).Replay(t.Context(), ops.ReplayRequest{Mapping: "m", By: ops.Author{Actor: "test"}})
+	replayed, err := messageops.On(ops.New(s.Pool, mended)).Replay(t.Context(), messageops.ReplayRequest{Mapping: "m", By: ops.Author{Actor: "test"}})
 	require.NoError(t, err)
 	require.Equal(t, 1, replayed.Refused)
 	require.Equal(t, []string{"7 made"},

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/indexops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/ops/why"
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
@@ -48,40 +51,44 @@ type bulkReplay struct {
 }
 
 type replayChanges struct {
-	*ops.Replayed
-	Changes []ops.ReplayedRecord `doc:"The first 1,000 records that would change, or are refused." json:"changes"`
+	*messageops.Replayed
+	Changes []messageops.ReplayedRecord `doc:"The first 1,000 records that would change, or are refused." json:"changes"`
 }
 
 func messageRoutes() []operation {
 	filter := ops.FilterKeys()
 	routes := []operation{
-		get("messages", "A page of messages, newest first", func(c *call) (*ops.MessagePage, error) { return messages(c, false) }).
+		get("messages", "A page of messages, newest first", func(c *call) (*messageops.MessagePage, error) { return messages(c, false) }).
 			with(filter...).with("before", "limit"),
 		get("conflicts", "The same for those whose identifiers lead to several objects",
-			func(c *call) (*ops.MessagePage, error) { return messages(c, true) }).with("type", "source", "before", "limit"),
-		get("conflicts"+anyMessage, "A message's objects side by side", named((*ops.Ops).Conflict)),
-		get("bodies"+anyMessage, "A message with its body and its record", named((*ops.Ops).Show)),
+			func(c *call) (*messageops.MessagePage, error) { return messages(c, true) }).with("type", "source", "before", "limit"),
+		get("conflicts"+anyMessage, "A message's objects side by side", named(func(o *messageops.Ops, ctx context.Context, name string) (*objectops.Conflict, error) {
+			return objectops.On(o.Ops).Conflict(ctx, name)
+		})),
+		get("bodies"+anyMessage, "A message with its body and its record", named((*messageops.Ops).Show)),
 		get("why"+anyMessage, "The tree from a message to the cause of its wait", whyOf),
 		download("raw"+anyMessage, "The bytes of an interchange, a record or an unreadable delivery", raw, "application/octet-stream"),
 
 		act(oneMessage+"replay", "Put a message's record through today's mapping", replayOne),
 		act(oneMessage+"touch", "Restart a message's age in work lists", func(c *call, _ reason) (changed, error) {
-			_, err := named(func(o *ops.Ops, ctx context.Context, name string) (string, error) { return o.Touch(ctx, c.by, name) })(c)
+			_, err := named(func(o *messageops.Ops, ctx context.Context, name string) (string, error) {
+				return indexops.On(o.Ops).Touch(ctx, c.by, name)
+			})(c)
 			return changed{1}, err
 		}),
-		act("messages/replay", "Replay the records of all that a filter selects", replaying((*ops.Ops).StartReplay)).
+		act("messages/replay", "Replay the records of all that a filter selects", replaying((*messageops.Ops).StartReplay)).
 			with(filter...).accepted(),
-		ask("messages/replay/preview", "Count the records that a replay would take", replaying((*ops.Ops).CountReplay)).
+		ask("messages/replay/preview", "Count the records that a replay would take", replaying((*messageops.Ops).CountReplay)).
 			with(filter...),
 		ask("messages/replay/changes", "Show what a replay would change", replaying(tryReplay)).with(filter...).needing(access.Operate),
 	}
-	for _, action := range []ops.Action{ops.Retry, ops.Suspend, ops.Discard} {
+	for _, action := range []messageops.Action{messageops.Retry, messageops.Suspend, messageops.Discard} {
 		name := string(action)
 		verb := strings.ToUpper(name[:1]) + name[1:]
 		routes = append(routes,
-			act(oneMessage+name, verb+" a message", func(c *call, b messageAction) (ops.Acted, error) { return actOnOne(c, action, b) }),
-			act("messages/"+name, verb+" all that a filter selects", acting(action, (*ops.Ops).StartAct)).with(filter...).accepted(),
-			ask("messages/"+name+"/preview", "Count the messages that a "+name+" would take", acting(action, (*ops.Ops).CountAct)).
+			act(oneMessage+name, verb+" a message", func(c *call, b messageAction) (messageops.Acted, error) { return actOnOne(c, action, b) }),
+			act("messages/"+name, verb+" all that a filter selects", acting(action, (*messageops.Ops).StartAct)).with(filter...).accepted(),
+			ask("messages/"+name+"/preview", "Count the messages that a "+name+" would take", acting(action, (*messageops.Ops).CountAct)).
 				with(filter...),
 		)
 	}
@@ -101,13 +108,13 @@ func (c *call) name() (string, error) {
 }
 
 // named calls an operation with the path's message.
-func named[T any](fn func(*ops.Ops, context.Context, string) (T, error)) func(*call) (T, error) {
+func named[T any](fn func(*messageops.Ops, context.Context, string) (T, error)) func(*call) (T, error) {
 	return func(c *call) (result T, err error) {
 		name, err := c.name()
 		if err != nil {
 			return result, err
 		}
-		return fn(c.Ops, c.ctx, name)
+		return fn(messageops.On(c.Ops), c.ctx, name)
 	}
 }
 
@@ -120,21 +127,21 @@ func whyOf(c *call) (*why.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Why(c.ctx, name)
+	return messageops.On(c.Ops).Why(c.ctx, name)
 }
 
-func messages(c *call, conflicts bool) (*ops.MessagePage, error) {
+func messages(c *call, conflicts bool) (*messageops.MessagePage, error) {
 	f, filterErr := ops.ParseFilter(c.query)
 	before, limit, err := c.paging()
 	if err := cmp.Or(filterErr, err); err != nil {
 		return nil, err
 	}
 	f.Conflicts = f.Conflicts || conflicts
-	return c.Messages(c.ctx, f, before, limit)
+	return messageops.On(c.Ops).Messages(c.ctx, f, before, limit)
 }
 
 func raw(c *call) error {
-	sent, err := named((*ops.Ops).Raw)(c)
+	sent, err := named((*messageops.Ops).Raw)(c)
 	if err != nil {
 		return err
 	}
@@ -144,50 +151,50 @@ func raw(c *call) error {
 	return nil
 }
 
-func actOnOne(c *call, action ops.Action, b messageAction) (ops.Acted, error) {
+func actOnOne(c *call, action messageops.Action, b messageAction) (messageops.Acted, error) {
 	name, err := c.name()
 	if err != nil {
-		return ops.Acted{}, err
+		return messageops.Acted{}, err
 	}
-	return c.Act(c.ctx, ops.ActRequest{Action: action, Names: []string{name}, Force: b.Force, Strict: true, Seen: b.Seen, By: c.by})
+	return messageops.On(c.Ops).Act(c.ctx, messageops.ActRequest{Action: action, Names: []string{name}, Force: b.Force, Strict: true, Seen: b.Seen, By: c.by})
 }
 
-func acting[T any](action ops.Action, fn func(*ops.Ops, context.Context, ops.ActRequest) (T, error)) func(*call, bulkAction) (T, error) {
+func acting[T any](action messageops.Action, fn func(*messageops.Ops, context.Context, messageops.ActRequest) (T, error)) func(*call, bulkAction) (T, error) {
 	return func(c *call, b bulkAction) (result T, err error) {
 		f, err := ops.ParseFilter(c.query)
 		if err != nil {
 			return result, err
 		}
-		return fn(c.Ops, c.ctx, ops.ActRequest{
+		return fn(messageops.On(c.Ops), c.ctx, messageops.ActRequest{
 			Action: action, Names: b.Names, Filter: f, All: b.All, Force: b.Force, Seen: b.Seen, By: c.by,
 		})
 	}
 }
 
-func replayOne(c *call, b messageReplay) (*ops.Replayed, error) {
+func replayOne(c *call, b messageReplay) (*messageops.Replayed, error) {
 	name, err := c.name()
 	if err != nil {
 		return nil, err
 	}
-	return c.Replay(c.ctx, ops.ReplayRequest{Names: []string{name}, Through: b.Through, Seen: b.Seen, By: c.by})
+	return messageops.On(c.Ops).Replay(c.ctx, messageops.ReplayRequest{Names: []string{name}, Through: b.Through, Seen: b.Seen, By: c.by})
 }
 
-func replaying[T any](fn func(*ops.Ops, context.Context, ops.ReplayRequest) (T, error)) func(*call, bulkReplay) (T, error) {
+func replaying[T any](fn func(*messageops.Ops, context.Context, messageops.ReplayRequest) (T, error)) func(*call, bulkReplay) (T, error) {
 	return func(c *call, b bulkReplay) (result T, err error) {
 		f, err := ops.ParseFilter(c.query)
 		if err != nil {
 			return result, err
 		}
-		return fn(c.Ops, c.ctx, ops.ReplayRequest{
+		return fn(messageops.On(c.Ops), c.ctx, messageops.ReplayRequest{
 			Names: b.Names, Filter: f, Mapping: b.Mapping, Export: b.Export, All: b.All, Through: b.Through, Seen: b.Seen, By: c.by,
 		})
 	}
 }
 
-func tryReplay(o *ops.Ops, ctx context.Context, req ops.ReplayRequest) (r replayChanges, err error) { //nolint:revive // Shaped like a method.
-	r.Changes = []ops.ReplayedRecord{}
+func tryReplay(o *messageops.Ops, ctx context.Context, req messageops.ReplayRequest) (r replayChanges, err error) { //nolint:revive // Shaped like a method.
+	r.Changes = []messageops.ReplayedRecord{}
 	req.DryRun = true
-	req.Each = func(record *ops.ReplayedRecord) error {
+	req.Each = func(record *messageops.ReplayedRecord) error {
 		if len(r.Changes) < ops.LongestPage {
 			r.Changes = append(r.Changes, *record)
 		}

@@ -814,142 +814,6 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Erased"}}}}
         default: {$ref: "#/components/responses/Problem"}
-  /v1/erasures/lift:
-    post:
-      operationId: post_erasures_lift
-      summary: "Let an erased object in again"
-      x-right: erase
-      parameters:
-        - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/LiftBody"}}}}
-      responses:
-        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Lifted"}, {$ref: "#/components/schemas/Repeated"}]}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/objects/{type}/{object_id}/link:
-    post:
-      operationId: post_objects_type_object_id_link
-      summary: "Give the object an identifier"
-      x-right: operate
-      parameters:
-        - {name: type, in: path, required: true, schema: {type: string}}
-        - {name: object_id, in: path, required: true, schema: {type: string}}
-        - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/LinkBody"}}}}
-      responses:
-        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Linked"}, {$ref: "#/components/schemas/Repeated"}]}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/objects/{type}/{object_id}/link/preview:
-    post:
-      operationId: post_objects_type_object_id_link_preview
-      summary: "What link would do"
-      x-right: read
-      parameters:
-        - {name: type, in: path, required: true, schema: {type: string}}
-        - {name: object_id, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/LinkBody"}}}}
-      responses:
-        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/objects/{type}/{object_id}/unlink:
-    post:
-      operationId: post_objects_type_object_id_unlink
-      summary: "Take an identifier off the object"
-      x-right: operate
-      parameters:
-        - {name: type, in: path, required: true, schema: {type: string}}
-        - {name: object_id, in: path, required: true, schema: {type: string}}
-        - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/LinkBody"}}}}
-      responses:
-        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Linked"}, {$ref: "#/components/schemas/Repeated"}]}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/objects/{type}/{object_id}/unlink/preview:
-    post:
-      operationId: post_objects_type_object_id_unlink_preview
-      summary: "What unlink would do"
-      x-right: read
-      parameters:
-        - {name: type, in: path, required: true, schema: {type: string}}
-        - {name: object_id, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/LinkBody"}}}}
-      responses:
-        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/objects/{type}/{object_id}/merge:
-    post:
-      operationId: post_objects_type_object_id_merge
-      summary: "Merge another object into this one"
-      x-right: operate
-      parameters:
-        - {name: type, in: path, required: true, schema: {type: string}}
-        - {name: object_id, in: path, required: true, schema: {type: string}}
-        - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/MergeBody"}}}}
-      responses:
-        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Repaired"}, {$ref: "#/components/schemas/Repeated"}]}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/objects/{type}/{object_id}/merge/preview:
-    post:
-      operationId: post_objects_type_object_id_merge_preview
-      summary: "What merge would do"
-      x-right: read
-      parameters:
-        - {name: type, in: path, required: true, schema: {type: string}}
-        - {name: object_id, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/MergeBody"}}}}
-      responses:
-        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/objects/{type}/{object_id}/unmerge:
-    post:
-      operationId: post_objects_type_object_id_unmerge
-      summary: "Undo the merge that has dropped this object"
-      x-right: operate
-      parameters:
-        - {name: type, in: path, required: true, schema: {type: string}}
-        - {name: object_id, in: path, required: true, schema: {type: string}}
-        - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Previewed"}}}}
-      responses:
-        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Repaired"}, {$ref: "#/components/schemas/Repeated"}]}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/objects/{type}/{object_id}/unmerge/preview:
-    post:
-      operationId: post_objects_type_object_id_unmerge_preview
-      summary: "What unmerge would do"
-      x-right: read
-      parameters:
-        - {name: type, in: path, required: true, schema: {type: string}}
-        - {name: object_id, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Previewed"}}}}
-      responses:
-        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/objects/{type}/{object_id}/split:
-    post:
-      operationId: post_objects_type_object_id_split
-      summary: "Move identifiers to another object"
-      x-right: operate
-      parameters:
-        - {name: type, in: path, required: true, schema: {type: string}}
-        - {name: object_id, in: path, required: true, schema: {type: string}}
-        - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SplitBody"}}}}
-      responses:
-        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Repaired"}, {$ref: "#/components/schemas/Repeated"}]}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/objects/{type}/{object_id}/split/preview:
-    post:
-      operationId: post_objects_type_object_id_split_preview
-      summary: "What split would do"
-      x-right: read
-      parameters:
-        - {name: type, in: path, required: true, schema: {type: string}}
-        - {name: object_id, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SplitBody"}}}}
-      responses:
-        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
-        default: {$ref: "#/components/responses/Problem"}
   /v1/identifiers/translate:
     post:
       operationId: post_identifiers_translate
@@ -958,30 +822,6 @@ paths:
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/TranslateBody"}}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Translations"}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/identifiers/lookup:
-    get:
-      operationId: get_identifiers_lookup
-      summary: "The object that an identifier leads to, with its document"
-      x-right: read
-      parameters:
-        - {name: type, in: query, schema: {type: string}}
-        - {name: system, in: query, schema: {type: string}}
-        - {name: entity, in: query, schema: {type: string}}
-      responses:
-        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Object"}}}}
-        default: {$ref: "#/components/responses/Problem"}
-  /v1/identifiers/explain:
-    get:
-      operationId: get_identifiers_explain
-      summary: "Why each of that object's values stands"
-      x-right: read
-      parameters:
-        - {name: type, in: query, schema: {type: string}}
-        - {name: system, in: query, schema: {type: string}}
-        - {name: entity, in: query, schema: {type: string}}
-      responses:
-        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/identifiers/export:
     get:
@@ -1370,6 +1210,241 @@ paths:
       requestBody: {required: true, content: {"*/*": {schema: {type: string, format: binary}}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Drafted"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/erasures/lift:
+    post:
+      operationId: post_erasures_lift
+      summary: "Accept an erased object again, under all the identifiers that it had"
+      x-right: erase
+      parameters:
+        - $ref: "#/components/parameters/key"
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        type: {type: string}
+        system: {type: string}
+        entity: {$ref: "#/components/schemas/Text"}
+}}}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Lifted"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/identifiers/explain:
+    get:
+      operationId: get_identifiers_explain
+      summary: "Say which source each of an object's values is from, and what the others say"
+      x-right: read
+      parameters:
+        - {name: type, in: query, schema: {type: string}}
+        - {name: system, in: query, schema: {type: string}}
+        - {name: entity, in: query, schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects/{type}/{object_id}/link/preview:
+    post:
+      operationId: post_objects_type_object_id_link_preview
+      summary: "What that would do"
+      x-right: read
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: object_id, in: path, required: true, schema: {type: string}}
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+        system: {type: string}
+        entity: {$ref: "#/components/schemas/Text"}
+        adopt: {type: boolean, description: "Lets a link name a row of your own table that Crosswalk has not met."}
+}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects/{type}/{object_id}/link:
+    post:
+      operationId: post_objects_type_object_id_link
+      summary: "Give an object an identifier, and wake what waits for it"
+      x-right: operate
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: object_id, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+        system: {type: string}
+        entity: {$ref: "#/components/schemas/Text"}
+        adopt: {type: boolean, description: "Lets a link name a row of your own table that Crosswalk has not met."}
+}}}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Linked"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects/{type}/{object_id}/merge/preview:
+    post:
+      operationId: post_objects_type_object_id_merge_preview
+      summary: "What that would do"
+      x-right: read
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: object_id, in: path, required: true, schema: {type: string}}
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+        drop: {allOf: [{$ref: "#/components/schemas/Text"}], description: "The object that goes."}
+        retry: {type: boolean, description: "Retries the failed messages whose conflict this removes."}
+}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects/{type}/{object_id}/merge:
+    post:
+      operationId: post_objects_type_object_id_merge
+      summary: "Make two objects one"
+      x-right: operate
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: object_id, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+        drop: {allOf: [{$ref: "#/components/schemas/Text"}], description: "The object that goes."}
+        retry: {type: boolean, description: "Retries the failed messages whose conflict this removes."}
+}}}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Repaired"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects/{type}/{object_id}/split/preview:
+    post:
+      operationId: post_objects_type_object_id_split_preview
+      summary: "What that would do"
+      x-right: read
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: object_id, in: path, required: true, schema: {type: string}}
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+        identifiers: {type: array, items: {$ref: "#/components/schemas/Identifier"}}
+        to: {allOf: [{$ref: "#/components/schemas/Text"}], description: "An existing object to move them to. Without it, the handler makes a new one."}
+}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects/{type}/{object_id}/split:
+    post:
+      operationId: post_objects_type_object_id_split
+      summary: "Move identifiers off an object that was wrongly joined"
+      x-right: operate
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: object_id, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+        identifiers: {type: array, items: {$ref: "#/components/schemas/Identifier"}}
+        to: {allOf: [{$ref: "#/components/schemas/Text"}], description: "An existing object to move them to. Without it, the handler makes a new one."}
+}}}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Repaired"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects/{type}/{object_id}/unlink/preview:
+    post:
+      operationId: post_objects_type_object_id_unlink_preview
+      summary: "What that would do"
+      x-right: read
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: object_id, in: path, required: true, schema: {type: string}}
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+        system: {type: string}
+        entity: {$ref: "#/components/schemas/Text"}
+}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects/{type}/{object_id}/unlink:
+    post:
+      operationId: post_objects_type_object_id_unlink
+      summary: "Take an identifier off an object"
+      x-right: operate
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: object_id, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+        system: {type: string}
+        entity: {$ref: "#/components/schemas/Text"}
+}}}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Linked"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects/{type}/{object_id}/unmerge/preview:
+    post:
+      operationId: post_objects_type_object_id_unmerge_preview
+      summary: "What that would do"
+      x-right: read
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: object_id, in: path, required: true, schema: {type: string}}
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects/{type}/{object_id}/unmerge:
+    post:
+      operationId: post_objects_type_object_id_unmerge
+      summary: "Undo the merge that has dropped an object"
+      x-right: operate
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: object_id, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody: {content: {application/json: {schema:       type: object
+      additionalProperties: false
+      properties:
+        why: {type: string, description: "For the audit trail."}
+        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+}}}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Repaired"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/identifiers/lookup:
+    get:
+      operationId: get_identifiers_lookup
+      summary: "Find the object behind an identifier, with all its other identifiers"
+      x-right: read
+      parameters:
+        - {name: type, in: query, schema: {type: string}}
+        - {name: system, in: query, schema: {type: string}}
+        - {name: entity, in: query, schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Object"}}}}
         default: {$ref: "#/components/responses/Problem"}
 components:
   securitySchemes:
@@ -1909,6 +1984,15 @@ components:
       properties:
         system: {type: string}
         entity: {$ref: "#/components/schemas/Text"}
+    IdentityCollision:
+      type: object
+      additionalProperties: false
+      required: [type, system, entity, object_ids]
+      properties:
+        type: {type: string}
+        system: {type: string}
+        entity: {type: string}
+        object_ids: {type: array, items: {type: string}, nullable: true}
     IdentityCrowd:
       type: object
       additionalProperties: false
@@ -2043,14 +2127,6 @@ components:
         SystemName: {type: string}
         EntityID: {type: string}
         object_ids: {type: array, items: {type: string}, nullable: true}
-    LiftBody:
-      type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        type: {type: string}
-        system: {type: string}
-        entity: {$ref: "#/components/schemas/Text"}
     Lifted:
       type: object
       additionalProperties: false
@@ -2058,15 +2134,6 @@ components:
       properties:
         erasures: {type: array, items: {type: integer}, nullable: true}
         audit_id: {type: integer}
-    LinkBody:
-      type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        system: {type: string}
-        entity: {$ref: "#/components/schemas/Text"}
-        adopt: {type: boolean, description: "Lets a link name a row of your table that Crosswalk has not met."}
     Linked:
       type: object
       additionalProperties: false
@@ -2083,14 +2150,6 @@ components:
         left_count: {type: integer}
         note: {type: string}
         stale: {type: boolean}
-    MergeBody:
-      type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        drop: {allOf: [{$ref: "#/components/schemas/Text"}], description: "The object that goes."}
-        retry: {type: boolean, description: "Retries the messages that the merge mends."}
     MessageAction:
       type: object
       additionalProperties: false
@@ -2216,13 +2275,15 @@ components:
         placeholders: {type: array, items: {$ref: "#/components/schemas/IdentityPlaceholder"}, nullable: true}
         revision: {type: integer}
         workers: {type: array, items: {$ref: "#/components/schemas/RevisionWorker"}, nullable: true}
-        space: {type: array, items: {$ref: "#/components/schemas/RetentionSpace"}, nullable: true}
-    Previewed:
+        space: {type: array, items: {$ref: "#/components/schemas/OwnerSpace"}, nullable: true}
+    OwnerSpace:
       type: object
       additionalProperties: false
+      required: [what, bytes]
       properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+        what: {type: string}
+        bytes: {type: integer}
+        setting: {type: string}
     ReadBody:
       type: object
       additionalProperties: false
@@ -2280,15 +2341,6 @@ components:
         file: {type: string}
         line: {type: integer}
         cause: {type: string}
-    RepairCollision:
-      type: object
-      additionalProperties: false
-      required: [type, system, entity, object_ids]
-      properties:
-        type: {type: string}
-        system: {type: string}
-        entity: {type: string}
-        object_ids: {type: array, items: {type: string}, nullable: true}
     RepairPreview:
       type: object
       additionalProperties: false
@@ -2308,7 +2360,7 @@ components:
       properties:
         systems: {type: array, items: {type: string}, nullable: true}
         changed: {type: integer}
-        collisions: {type: array, items: {$ref: "#/components/schemas/RepairCollision"}, nullable: true}
+        collisions: {type: array, items: {$ref: "#/components/schemas/IdentityCollision"}, nullable: true}
         misfits: {type: integer}
         misfit_examples: {type: array, items: {type: string}}
         audit_id: {type: integer}
@@ -2392,14 +2444,6 @@ components:
         left: {type: integer}
         reports: {type: array, items: {$ref: "#/components/schemas/ReplayResult"}}
         audit_id: {type: integer}
-    RetentionSpace:
-      type: object
-      additionalProperties: false
-      required: [what, bytes]
-      properties:
-        what: {type: string}
-        bytes: {type: integer}
-        setting: {type: string}
     RevisionEntry:
       type: object
       additionalProperties: false
@@ -2449,7 +2493,7 @@ components:
     Sent:
       type: object
       additionalProperties: false
-      required: [accepted, duplicates, refused, generated_ids]
+      required: [accepted, duplicates, refused, generated_ids, Backfill]
       properties:
         accepted: {type: integer}
         duplicates: {type: integer}
@@ -2468,6 +2512,7 @@ components:
         generated_ids: {type: integer}
         refusals: {type: array, items: {$ref: "#/components/schemas/Remark"}}
         warnings: {type: array, items: {$ref: "#/components/schemas/Remark"}}
+        Backfill: {type: boolean}
     Shown:
       type: object
       additionalProperties: false
@@ -2528,14 +2573,6 @@ components:
         source: {type: string}
         last_at: {type: string, format: date-time}
         quiet_at: {type: string, format: date-time}
-    SplitBody:
-      type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        identifiers: {type: array, items: {$ref: "#/components/schemas/Identifier"}}
-        to: {allOf: [{$ref: "#/components/schemas/Text"}], description: "An existing object. Without it, the handler makes a new one."}
     SubscribeStanding:
       type: object
       additionalProperties: false

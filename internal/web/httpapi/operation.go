@@ -41,7 +41,7 @@ type operation struct {
 
 func operations() []operation {
 	return slices.Concat(
-		overviewRoutes(), messageRoutes(), objectRoutes(), identifierRoutes(), feedRoutes(), indexRoutes(), fileRoutes())
+		overviewRoutes(), messageRoutes(), objectRoutes(), identifierRoutes(), feedRoutes(), indexRoutes(), fileRoutes(), actionRoutes())
 }
 
 // call is one request to an operation.
@@ -187,18 +187,23 @@ func once[T any](c *call, why, body string, fn func() (T, error)) (any, error) {
 
 // readJSON takes an empty body for {}. It refuses an unknown key, since that may be a dry run that would be done for real.
 func readJSON[B any](c *call) (body B, raw []byte, err error) {
+	raw, err = c.decode(&body)
+	return body, raw, err
+}
+
+func (c *call) decode(body any) (raw []byte, err error) {
 	raw, err = io.ReadAll(io.LimitReader(c.r.Body, mostJSON+1))
 	switch trimmed := bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\uFEFF"))); {
 	case err != nil:
-		return body, nil, badf("the request broke off")
+		return nil, badf("the request broke off")
 	case len(raw) > mostJSON:
-		return body, nil, &intake.TooLargeError{Err: fmt.Errorf("the body is over the limit of %d bytes", mostJSON)}
+		return nil, &intake.TooLargeError{Err: fmt.Errorf("the body is over the limit of %d bytes", mostJSON)}
 	case len(trimmed) > 0:
-		if err := json.Unmarshal(trimmed, &body, json.RejectUnknownMembers(true)); err != nil {
-			return body, nil, misfit(err)
+		if err := json.Unmarshal(trimmed, body, json.RejectUnknownMembers(true)); err != nil {
+			return nil, misfit(err)
 		}
 	}
-	return body, raw, nil
+	return raw, nil
 }
 
 // misfit says what is wrong with a body, without Go's names.

@@ -14,7 +14,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
 	"github.com/crosswalk/crosswalk/internal/handler/docstore"
 	"github.com/crosswalk/crosswalk/internal/message/status"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
 
@@ -91,7 +91,7 @@ func TestTranslateAnswersForEachEntityInOrder(t *testing.T) {
 	one, two := s.Object("t", "N:1").ObjectID, s.Object("t", "N:2").ObjectID
 	s.post(200, "identifiers/import", "type,system_id,entity_id,object_id\nt,N,5,"+one+"\nt,N,5,"+two)
 	translate := func(system, entities string) (lines []string) {
-		var answer struct{ Results []ops.Translation }
+		var answer struct{ Results []objectops.Translation }
 		body := `{"type": "t", "system": "` + system + `", "to": "B", "entities": [` + entities + `]}`
 		require.NoError(t, json.Unmarshal([]byte(s.call(200, reader, "POST", "/v1/identifiers/translate", body)), &answer))
 		for _, r := range answer.Results {
@@ -106,8 +106,8 @@ func TestTranslateAnswersForEachEntityInOrder(t *testing.T) {
 	require.Equal(t, []string{"none? false  false 0 false\n", one + " true " + one + " false 2 false\n"},
 		translate("local", `"none?", "`+one+`"`))
 	require.Empty(t, translate("N", ""))
-	require.Len(t, translate("N", strings.Repeat("1,", ops.MostTranslated-1)+"1"), ops.MostTranslated)
-	s.post(413, "identifiers/translate", `{"type": "t", "system": "N", "entities": [`+strings.Repeat("1,", ops.MostTranslated)+`1]}`)
+	require.Len(t, translate("N", strings.Repeat("1,", objectops.MostTranslated-1)+"1"), objectops.MostTranslated)
+	s.post(413, "identifiers/translate", `{"type": "t", "system": "N", "entities": [`+strings.Repeat("1,", objectops.MostTranslated)+`1]}`)
 	for _, body := range []string{`{"type": "t", "system": "N"}`, `{"entities": []}`, `{"type": "t", "system": "N", "entities": [1.5]}`} {
 		s.post(400, "identifiers/translate", body)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
 
@@ -27,7 +27,7 @@ type result struct {
 
 type answer struct {
 	intake.Counts
-	*ops.Exported
+	*sendops.Exported
 	Results []result `json:"results"`
 }
 
@@ -57,9 +57,9 @@ func (a *API) post(w http.ResponseWriter, r *http.Request, c *access.Caller) {
 }
 
 // readQuery returns all of a request but its records.
-func readQuery(r *http.Request) (req ops.ExportRequest, err error) {
+func readQuery(r *http.Request) (req sendops.ExportRequest, err error) {
 	q := r.URL.Query()
-	req.Format = ops.Format{
+	req.Format = sendops.Format{
 		Mapping: q.Get("mapping"), Export: q.Get("export"), Charset: q.Get("charset"), Headers: intake.Headers(r.Header),
 	}
 	req.Missing, req.MaxMissing = q.Get("missing"), q.Get("max_missing")
@@ -69,14 +69,14 @@ func readQuery(r *http.Request) (req ops.ExportRequest, err error) {
 		}
 	}
 	if req.Complete && req.Format.Export == "" {
-		req.Format.Export = ops.NewExportID()
+		req.Format.Export = sendops.NewExportID()
 	}
 	return req, req.Check(req.Format)
 }
 
 // store takes a request in one transaction, which begins only when all of it has arrived.
-func (a *API) store(r *http.Request, req ops.ExportRequest, c *access.Caller) (receipts []intake.Receipt, exported *ops.Exported, _ error) {
-	reader, err := a.Ops.Reader(req.Format)
+func (a *API) store(r *http.Request, req sendops.ExportRequest, c *access.Caller) (receipts []intake.Receipt, exported *sendops.Exported, _ error) {
+	reader, err := sendops.On(a.Ops).Reader(req.Format)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -91,11 +91,11 @@ func (a *API) store(r *http.Request, req ops.ExportRequest, c *access.Caller) (r
 			return err
 		}
 		if !req.Complete {
-			receipts, err = a.Ops.Store(r.Context(), records)
+			receipts, err = sendops.On(a.Ops).Store(r.Context(), records)
 			return err
 		}
 		req.Records, req.MaySendAs = records, c.MaySendAs
-		receipts, exported, err = a.Ops.StoreExport(r.Context(), req)
+		receipts, exported, err = sendops.On(a.Ops).StoreExport(r.Context(), req)
 		return err
 	})
 	return receipts, exported, err
@@ -151,7 +151,7 @@ func results(r *intake.Receipt) (all []result) {
 	return all
 }
 
-func respond(w http.ResponseWriter, receipts []intake.Receipt, exported *ops.Exported) {
+func respond(w http.ResponseWriter, receipts []intake.Receipt, exported *sendops.Exported) {
 	all := answer{Exported: exported, Results: []result{}}
 	for i := range receipts {
 		all.Count(&receipts[i])

@@ -12,7 +12,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/format/csvfile"
 	"github.com/crosswalk/crosswalk/internal/index/search"
-	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/indexops"
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
 
@@ -28,8 +28,8 @@ func (a *API) search(w http.ResponseWriter, r *http.Request, _ *access.Caller) {
 		refuse(w, http.StatusBadRequest, "rows must be true or false")
 		return
 	}
-	req := ops.SearchRequest{Terms: params["q"], Rows: rows, Page: pageOf(params)}
-	listing, err := a.Ops.Search(req)
+	req := indexops.SearchRequest{Terms: params["q"], Rows: rows, Page: pageOf(params)}
+	listing, err := indexops.On(a.Ops).Search(req)
 	if err != nil {
 		a.fail(w, r, err)
 		return
@@ -38,7 +38,7 @@ func (a *API) search(w http.ResponseWriter, r *http.Request, _ *access.Caller) {
 }
 
 func (a *API) worklist(w http.ResponseWriter, r *http.Request, _ *access.Caller) {
-	listing, err := a.Ops.Worklist(r.PathValue("name"), pageOf(r.URL.Query()))
+	listing, err := indexops.On(a.Ops).Worklist(r.PathValue("name"), pageOf(r.URL.Query()))
 	if err != nil {
 		a.fail(w, r, err)
 		return
@@ -46,9 +46,9 @@ func (a *API) worklist(w http.ResponseWriter, r *http.Request, _ *access.Caller)
 	a.list(w, r, listing)
 }
 
-func pageOf(params url.Values) ops.Page {
+func pageOf(params url.Values) indexops.Page {
 	columns := strings.FieldsFunc(params.Get("columns"), func(c rune) bool { return c == ',' })
-	return ops.Page{After: params.Get("after"), Columns: columns}
+	return indexops.Page{After: params.Get("after"), Columns: columns}
 }
 
 type page struct {
@@ -57,7 +57,7 @@ type page struct {
 	Next string `json:"next,omitempty"`
 }
 
-func (a *API) list(w http.ResponseWriter, r *http.Request, listing *ops.Listing) {
+func (a *API) list(w http.ResponseWriter, r *http.Request, listing *indexops.Listing) {
 	params := r.URL.Query()
 	format := cmp.Or(params.Get("format"), "json")
 	limit, err := strconv.Atoi(cmp.Or(params.Get("limit"), "50"))

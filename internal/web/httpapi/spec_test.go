@@ -19,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/crosswalk/crosswalk/internal/action"
 	"github.com/crosswalk/crosswalk/internal/index/document"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 )
@@ -198,7 +199,7 @@ func enum[T ~string](values []T) string {
 var spelt = map[reflect.Type]string{
 	reflect.TypeFor[time.Time]():       "{type: string, format: date-time}",
 	reflect.TypeFor[json.RawMessage](): "{nullable: true}",
-	reflect.TypeFor[entity]():          `{$ref: "#/components/schemas/Text"}`,
+	reflect.TypeFor[action.ID]():       `{$ref: "#/components/schemas/Text"}`,
 	reflect.TypeFor[document.Shown]():  "{type: object, nullable: true, additionalProperties: {oneOf: [" + aText + ", " + manyText + "]}}",
 	reflect.TypeFor[status.Status]():   enum(status.All()),
 	reflect.TypeFor[status.Reason]():   enum(append(status.Reasons(), "")),
@@ -224,6 +225,9 @@ func (s schemas) of(t reflect.Type, body bool) string {
 		return "{type: object, additionalProperties: " + s.of(t.Elem(), body) + "}"
 	}
 	require.Equal(s.t, reflect.Struct, t.Kind(), t)
+	if t.Name() == "" && t.NumField() > 0 {
+		return s.object(t, body)
+	}
 	name := schemaName(t)
 	if s.types[name] == nil {
 		s.types[name] = t
@@ -239,7 +243,7 @@ var qualified = regexp.MustCompile(`[\w./-]*?(\w+)\.(\w+)(\[|]|$)`)
 func schemaName(t reflect.Type) (name string) {
 	title := func(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 	for _, part := range qualified.FindAllStringSubmatch(t.String(), -1) {
-		if !slices.Contains([]string{"httpapi", "ops", "step", "crosswalktype"}, part[1]) {
+		if !slices.Contains([]string{"httpapi", "action", "step", "crosswalktype"}, part[1]) && !strings.HasSuffix(part[1], "ops") {
 			name += title(part[1])
 		}
 		name += title(part[2])

@@ -1,0 +1,12 @@
+// Package indexops searches the message index, and looks after it.
+package indexops
+
+import (
+	"github.com/crosswalk/crosswalk/internal/ops"
+)
+
+// Ops has the subject's operations.
+type Ops struct{ *ops.Ops }
+
+// On returns them for one Crosswalk.
+func On(o *ops.Ops) *Ops { return &Ops{o} }

@@ -1,0 +1,12 @@
+// Package objectops finds objects, and repairs, explains and erases them.
+package objectops
+
+import (
+	"github.com/crosswalk/crosswalk/internal/ops"
+)
+
+// Ops has the subject's operations.
+type Ops struct{ *ops.Ops }
+
+// On returns them for one Crosswalk.
+func On(o *ops.Ops) *Ops { return &Ops{o} }
