@@ -30,6 +30,9 @@ func TestMain(m *testing.M) {
 		return
 	}
 	testkit.Seed()
+	if flag.Parse(); testing.Short() {
+		return
+	}
 	// The tests mostly wait, so more of them fit than there are cores.
 	if err := errors.Join(flag.Set("test.parallel", "4"), run(m)); err != nil {
 		log.Fatal(err)

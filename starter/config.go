@@ -131,7 +131,7 @@ func (a *app) configShow() *cobra.Command {
 		Example: "  starter config show 3 > earlier.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			number, err := strconv.ParseUint("0"+strings.Join(args, ""), 10, 31)
+			number, err := strconv.ParseInt("0"+strings.Join(args, ""), 10, 32)
 			if err != nil {
 				return cli.Usagef("a revision is a whole number; 'starter config list' has them")
 			}

@@ -103,10 +103,12 @@ func (s *Service) Run(parent context.Context) error {
 	stop(s.work(ctx))
 	s.tasks.Wait()
 	s.disconnect(ctx)
-	if parent.Err() != nil {
+	select {
+	case <-parent.Done():
 		return nil
+	default:
+		return context.Cause(ctx)
 	}
-	return context.Cause(ctx)
 }
 
 func (s *Service) work(ctx context.Context) error {

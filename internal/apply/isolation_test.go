@@ -26,6 +26,7 @@ func hang(l *testkit.Local, name string) {
 }
 
 func TestAHandlerThatIgnoresItsContextLosesItsConnectionAndAnAttempt(t *testing.T) {
+	testkit.Slow(t)
 	l := configured(t, "types: {t: {timeout: 100ms}}")
 	hang(l, "S/alone")
 	hang(l, "S/b")
@@ -91,6 +92,7 @@ func TestABackfillGoesAroundALockedTableAndComesBackToIt(t *testing.T) {
 }
 
 func TestABackfillGoesAroundATypeWhoseLiveMessageIsStuck(t *testing.T) {
+	testkit.Slow(t)
 	l := local(t)
 	unlock := lockTable(l)
 	l.Accept("S/live t A:9")

@@ -14,6 +14,9 @@ import (
 )
 
 func TestATimeoutWhileTheDatabaseDoesNotAnswerIsNoAttempt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	l := configured(t, "defaults: {timeout: 50ms}")
 	l.Accept("S/1 t A:1")
 	fence := takeAll(l)[0]

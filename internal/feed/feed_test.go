@@ -106,6 +106,7 @@ func TestTheFeedGoesOnAfterARestoreIntoANewCluster(t *testing.T) {
 }
 
 func TestEachCommittedEventHasOneEffectInOrderWhileConsumersAreKilled(t *testing.T) {
+	testkit.Slow(t)
 	const writers, events, objects, perCommit = 8, 100_000, 4000, 50
 	s := store(t)
 	s.Exec(`create table things as select id, 0 as version from generate_series(1, $1::int) id`, objects)

@@ -8,6 +8,9 @@ import (
 )
 
 func TestAnEntryThatCannotFinishIsSetAsideAndTheOthersAreIndexed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	l := local(t, "")
 	l.Accept("S/1 t A:1", "S/slow t A:2", "S/3 t A:3")
 	l.Exec(`

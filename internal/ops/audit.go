@@ -36,6 +36,7 @@ func (o *Ops) AuditPage(ctx context.Context, f audit.Filter, before int64, limit
 	return Read(ctx, o, func(tx pgx.Tx) (*AuditPage, error) { return AuditPageIn(ctx, tx, f, limit) })
 }
 
+// AuditPageIn reads a page of the audit trail in the caller's transaction.
 func AuditPageIn(ctx context.Context, db pg.DB, f audit.Filter, limit int) (*AuditPage, error) {
 	p := &AuditPage{Entries: []audit.Entry{}}
 	err := audit.List(ctx, db, f, limit+1, func(e audit.Entry) error { p.Entries = append(p.Entries, e); return nil })

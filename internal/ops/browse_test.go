@@ -76,9 +76,9 @@ func (d desk) pages(query string) string {
 
 func TestEachFilterPagesThroughWhatItSelects(t *testing.T) {
 	d := newDesk(t, "")
-	d.Local.Send("A/1 customer A:1 box=b", "B/2 customer B:2", "A/3 order A:3 root=1", "B/4 order B:4", "A/5 customer A:1")
-	d.Local.Send("A/6 customer A:1 B:2", "A/7 order A:7 c>customer/C:x:9", "B/8 line B:8 root=1 o>order/A:7", "A/9 order A:9")
-	d.Local.Send("B/10 order B:10 c>customer/C:10")
+	d.Send("A/1 customer A:1 box=b", "B/2 customer B:2", "A/3 order A:3 root=1", "B/4 order B:4", "A/5 customer A:1")
+	d.Send("A/6 customer A:1 B:2", "A/7 order A:7 c>customer/C:x:9", "B/8 line B:8 root=1 o>order/A:7", "A/9 order A:9")
+	d.Send("B/10 order B:10 c>customer/C:10")
 	d.Operate(operate.Request{Action: operate.Discard}, "B/10")
 	hour := time.Now().UTC().Truncate(time.Hour)
 	earlier, later := hour.Add(-time.Hour).Format(time.RFC3339), hour.Add(2*time.Hour).Format(time.RFC3339)
@@ -141,8 +141,8 @@ func TestAPageStopsCountingButAnActionDoesNot(t *testing.T) {
 
 func TestTheDashboardSaysWhatNeedsAPerson(t *testing.T) {
 	d := newDesk(t, "systems: {B: {quiet_after: 1ns}}")
-	d.Local.Send("A/1 customer A:1", "B/2 customer B:2", "A/3 order A:3 c>customer/C:9", "A/4 line A:4 o>order/A:3")
-	d.Local.Send("A/5 customer A:1 B:2")
+	d.Send("A/1 customer A:1", "B/2 customer B:2", "A/3 order A:3 c>customer/C:9", "A/4 line A:4 o>order/A:3")
+	d.Send("A/5 customer A:1 B:2")
 	// Each source has sent so many times, so many hours apart, until so many hours ago.
 	d.Exec(`
 		insert into crosswalk.messages (id, source, message_id, digest, type, operation, box, root_box, channel, accepted_at)
@@ -174,12 +174,12 @@ func TestTheDashboardSaysWhatNeedsAPerson(t *testing.T) {
 
 func TestAnActionHappensOnceAndOnlyToWhatWasSeen(t *testing.T) {
 	d := newDesk(t, "")
-	d.Local.Send("A/1 t A:1 r>u/B:1", "A/2 t A:2 r>u/B:1")
+	d.Send("A/1 t A:1 r>u/B:1", "A/2 t A:2 r>u/B:1")
 	req := messageops.ActRequest{Action: messageops.Suspend, Filter: ops.Filter{Type: "t"}}
 	seen, err := messageops.On(d.Ops).CountAct(t.Context(), req)
 	require.NoError(t, err)
 	d.Operate(operate.Request{Action: operate.Discard}, "A/2")
-	d.Local.Send("A/3 t A:3 r>u/B:1")
+	d.Send("A/3 t A:3 r>u/B:1")
 	for _, stale := range []ops.Seen{{Version: seen.Version}, {Count: new(int64(3))}} {
 		req.Seen = stale
 		require.ErrorIs(t, errorOf(messageops.On(d.Ops).StartAct(t.Context(), req)), ops.ErrStale)

@@ -38,8 +38,8 @@ func values(s *objectops.ObjectState) (all []string) {
 
 func TestAnObjectIsFoundByAnyIdentifierAndDescribed(t *testing.T) {
 	d := newDesk(t, peopleYAML, cities)
-	d.Local.Send(`B/1 person B:7 N:7 {"name": "Bo", "home": {"zip": 1}}`, `A/2 person A:x:1 B:7 {"name": "Al"}`)
-	d.Local.Send(`A/3 city A:7 mayor>person/B:7 {"name": "Ulm"}`, `A/4 note A:4 about>>person/N:7 about>>city/A:7 {"a.b": {"c": [1]}}`)
+	d.Send(`B/1 person B:7 N:7 {"name": "Bo", "home": {"zip": 1}}`, `A/2 person A:x:1 B:7 {"name": "Al"}`)
+	d.Send(`A/3 city A:7 mayor>person/B:7 {"name": "Ulm"}`, `A/4 note A:4 about>>person/N:7 about>>city/A:7 {"a.b": {"c": [1]}}`)
 	person, city := d.id("person", "B:7"), d.id("city", "A:7")
 	for q, want := range map[objectops.ObjectQuery]string{
 		{Text: " 7 "}: "city person", {Text: "007"}: "person", {Text: "b:7"}: "person", {Text: "A:x:1"}: "person",
@@ -92,8 +92,8 @@ func TestAPreviewShowsWhatTheRepairThenDoesAndChangesNothing(t *testing.T) {
 			return nil
 		},
 	}})
-	d.Local.Send(`A/1 person A:1 {"name": "Al", "age": 3}`, `B/2 person B:2 C:2 {"name": "Bo", "age": 3, "zip": 1}`)
-	d.Local.Send(`A/3 person A:1 B:2`, `A/4 note A:4 about>person/B:2`)
+	d.Send(`A/1 person A:1 {"name": "Al", "age": 3}`, `B/2 person B:2 C:2 {"name": "Bo", "age": 3, "zip": 1}`)
+	d.Send(`A/3 person A:1 B:2`, `A/4 note A:4 about>person/B:2`)
 	keep, drop := d.id("person", "A:1"), d.id("person", "B:2")
 	conflict, err := objectops.On(d.Ops).Conflict(t.Context(), "A/3")
 	require.NoError(t, err)

@@ -36,11 +36,13 @@ type InvalidError struct {
 	args   []any
 }
 
-// field is the name of a request's field, among the arguments of invalidf.
+// Field is the name of a request's field, among the arguments of Invalidf.
 type Field string
 
+// Invalidf returns an InvalidError.
 func Invalidf(format string, args ...any) error { return &InvalidError{format: format, args: args} }
 
+// Invalid returns an InvalidError with the text of err.
 func Invalid(err error) error { return Invalidf("%v", err) }
 
 func (e *InvalidError) Error() string { return e.WithPrefix("") }
@@ -62,18 +64,22 @@ type kindError struct{ kind, err error }
 func (e *kindError) Error() string   { return e.err.Error() }
 func (e *kindError) Unwrap() []error { return []error{e.kind, e.err} }
 
+// NotFoundf returns an error that is ErrNotFound.
 func NotFoundf(format string, args ...any) error {
 	return &kindError{ErrNotFound, fmt.Errorf(format, args...)}
 }
 
+// Refusedf returns an error that is ErrRefused.
 func Refusedf(format string, args ...any) error {
 	return &kindError{ErrRefused, fmt.Errorf(format, args...)}
 }
 
+// Stalef returns an error that is ErrStale.
 func Stalef(format string, args ...any) error {
 	return &kindError{ErrStale, fmt.Errorf(format+", so nothing was done", args...)}
 }
 
+// ErrStaleObject refuses a repair whose preview no longer holds.
 var ErrStaleObject = Stalef("an object has changed since you saw it")
 
 // CheckTexts refuses what PostgreSQL would not take as text.

@@ -98,6 +98,7 @@ func SumUp(ctx context.Context, db pg.DB, query string, args ...any) (s Selected
 	return s, err
 }
 
+// Check refuses an action if the query no longer selects what the person saw.
 func (s Seen) Check(ctx context.Context, db pg.DB, things, query string, args ...any) error {
 	if s.Count == nil && s.Version == "" {
 		return nil
@@ -114,6 +115,7 @@ func (s Seen) Check(ctx context.Context, db pg.DB, things, query string, args ..
 	return nil
 }
 
+// CheckStatus refuses an action on a message whose status has changed since the person saw it.
 func (s Seen) CheckStatus(e *journal.Entry) error {
 	if s.Status == "" || s.Status == e.Status || s.Status.Running() && e.Status.Running() {
 		return nil

@@ -85,6 +85,7 @@ func (o *Ops) WithTemporal(ctx context.Context, fn func(*cluster.Cluster) error)
 // Warn is told of what an operator should know, while the operation goes on. It may be nil.
 type Warn func(sentence string)
 
+// Printf tells of one thing.
 func (w Warn) Printf(format string, args ...any) {
 	if w != nil {
 		w(fmt.Sprintf(format, args...))
@@ -94,6 +95,7 @@ func (w Warn) Printf(format string, args ...any) {
 // Progress is told how far an operation has got, also when that has not changed. It may be nil.
 type Progress func(done, total int64)
 
+// Report tells how much is done.
 func (p Progress) Report(done, total int64) {
 	if p != nil {
 		p(done, total)
@@ -111,7 +113,7 @@ type File struct {
 	Open func() (io.ReadCloser, error)
 }
 
-// listedRemarks bounds each list in a result. Warn is told of them all.
+// ListedRemarks bounds each list in a result. Warn is told of them all.
 const ListedRemarks = 1000
 
 // Kept returns the one value of a type that a subject keeps between calls.

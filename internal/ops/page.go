@@ -19,6 +19,7 @@ const (
 	MostCounted = 1000
 )
 
+// CheckLimit refuses a page size that is out of range.
 func CheckLimit(limit int) error {
 	if limit < 1 || limit > LongestPage {
 		return Invalidf("%s must be from 1 to %d", Field("limit"), LongestPage)
@@ -38,6 +39,7 @@ func Read[T any](ctx context.Context, o *Ops, fn func(pgx.Tx) (T, error)) (T, er
 // Storable reports whether PostgreSQL takes s as text.
 func Storable(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
 
+// Moment reads a day or a moment. It returns nil for empty text.
 func Moment(name Field, written string) (*time.Time, error) {
 	if written == "" {
 		return nil, nil //nolint:nilnil // No bound.

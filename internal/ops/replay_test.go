@@ -48,6 +48,9 @@ func customer(field string) string {
 }
 
 func TestAMendedMappingEndsAsOneThatWasRightFromTheStart(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	const right = `select(.kind != "noise")
 		| {Type: "customer", Id: {S: .customer}, Time: .at, Data: {code: .customer, name: .name}},
 		  {Type: "order", Id: {S: .order}, Version: .version, Data: {code: .order, total: (.cents | scale(-2))}}`
@@ -97,6 +100,9 @@ func TestAMendedMappingEndsAsOneThatWasRightFromTheStart(t *testing.T) {
 }
 
 func TestAReplayNeverUndoesANewerMessage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	newer := func(rest string) string {
 		return `{"MessageID":"new","Id":[{"SystemID":"S","EntityID":"1"}],` + rest + `}`
 	}

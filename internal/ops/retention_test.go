@@ -31,10 +31,10 @@ func TestRetentionTakesOnlyWhatIsSetOldAndNoLongerNeeded(t *testing.T) {
 	l.Exec(`
 		insert into crosswalk.audit (actor, action, why, details) values ('', 'replay', '', '{}');
 		insert into crosswalk.bulk_actions (audit_id, selected) select id, 1 from crosswalk.audit where action = 'replay';
-		insert into crosswalk.pending_replays select audit_id, 1 from crosswalk.bulk_actions`)
+		insert into crosswalk.pending_actions select audit_id, 1, '' from crosswalk.bulk_actions`)
 
 	const all = "messages: 1d, index: 1d, audit: 1d, tombstones: 1d, merges: 1d"
-	require.Zero(t, prune(all), "nothing is old")
+	require.Empty(t, prune(all), "nothing is old")
 	l.Exec(`
 		update crosswalk.messages set accepted_at = accepted_at - interval '2 days', finished_at = finished_at - interval '2 days';
 		update crosswalk.index_documents set at = at - interval '2 days';

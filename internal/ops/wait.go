@@ -20,7 +20,7 @@ const watchedAtOnce = 5000
 type Stored struct {
 	numbers numberSet
 	// Backfill says that they are applied in batches.
-	Backfill bool
+	Backfill bool `json:"-"`
 }
 
 // Add notes more of them.

@@ -16,8 +16,10 @@ func (s *Store) MigrateAround(suffix string, before func()) {
 	_, here, _, _ := runtime.Caller(0)
 	files, err := filepath.Glob(filepath.Join(filepath.Dir(here), "../../schema/*.sql"))
 	require.NoError(s.T, err)
+	routines, err := filepath.Glob(filepath.Join(filepath.Dir(here), "../../schema/routines/*.sql"))
+	require.NoError(s.T, err)
 	s.Exec(`create schema crosswalk`)
-	for _, file := range files {
+	for _, file := range append(files, routines...) {
 		sql, err := os.ReadFile(file)
 		require.NoError(s.T, err)
 		if strings.HasSuffix(file, suffix) {

@@ -38,7 +38,7 @@ type event struct {
 	// Schema is that of the Payload, where Kafka Connect wraps an event in both.
 	Schema  *Schema
 	Payload jsontext.Value
-	Others  row `json:",embed"`
+	Others  row `json:",embed"` //nolint:staticcheck // The linter knows only the older JSON package.
 }
 
 var (

@@ -101,6 +101,9 @@ func TestAProgramMeansWhatItDoesInJQ(t *testing.T) {
 }
 
 func TestAProgramThatLoopsOrExplodesIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	const tree = `reduce range(80) as $i (1; [., .]) | `
 	const long = `("x" * 1e7) as $s | `
 	for limit, programs := range map[string][]string{

@@ -149,8 +149,7 @@ func splice(r *run, around, replacements []Value) Value {
 			if n == len(results) {
 				results = append(results, &strings.Builder{})
 			}
-			results[n].WriteString(around[i].(string))
-			results[n].WriteString(text)
+			_, _ = results[n].WriteString(around[i].(string) + text)
 		}
 	}
 	texts := make([]Value, len(results))

@@ -36,6 +36,9 @@ func TestMoneyIsExact(t *testing.T) {
 }
 
 func TestArithmeticIsThatOfPostgreSQLsNumeric(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	pool, random := pgtest.Connect(t, server.Empty(t)), rand.New(rand.NewPCG(1, 2))
 	number := func() string {
 		digits := func(most int) (s string) {
@@ -127,9 +130,7 @@ func TestTextAndPatternsGiveWhatJQGives(t *testing.T) {
 		var want, got []json.RawMessage
 		require.NoError(t, json.Unmarshal(out, &want))
 		ours := run(t, "map(["+program+"])", string(all))
-		if !assert.NoError(t, json.Unmarshal([]byte(ours), &got), "%s: %.300s", program, ours) {
-			continue
-		}
+		require.NoError(t, json.Unmarshal([]byte(ours), &got), "%s: %.300s", program, ours)
 		for i := range inputs {
 			var a, b any
 			require.NoError(t, json.Unmarshal(want[i], &a))

@@ -29,6 +29,7 @@ types:
 
 // Each object has one message in a load, so a load's outcome does not depend on its order of commits.
 func TestASetEndsAsItsMessagesDoOneAtATime(t *testing.T) {
+	testkit.Slow(t)
 	together, singly := with(t, setTables, setMapping), testkit.NewLocal(t, server, setMapping)
 	singly.Exec(setTables)
 	require.NoError(t, setup.AddTables(t.Context(), singly.Pool, singly.Config, singly.Runner.Handlers))

@@ -53,7 +53,7 @@ func (v *Verifier) Write(p []byte) (int, error) {
 	}
 	if !v.signsForm() {
 		for _, s := range v.sums {
-			s.Write(p)
+			_, _ = s.Write(p)
 		}
 	}
 	return len(p), nil

@@ -75,6 +75,9 @@ func TestEachLoginWorksOverTLS(t *testing.T) {
 }
 
 func TestCheckAndTheLogSayWhatKeepsATopicFromBeingRead(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	s := newSite(t, "mapping: m")
 	entry := s.Config.Kafka["k"]
 	entry.Topics = append(entry.Topics, "late")
@@ -129,6 +132,9 @@ func TestCheckFindsATopicThatMayBeSeenButNotRead(t *testing.T) {
 }
 
 func TestAPartitionThatFailsIsReportedAndCaughtUpWhileTheOthersGoOn(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	s := newSite(t, "mapping: m")
 	fault := s.cluster.Fault(kfake.Fault{
 		Keys: []kmsg.Key{kmsg.Fetch}, Topic: "in", Partitions: []int32{0}, Err: kerr.TopicAuthorizationFailed, Count: -1,

@@ -283,6 +283,7 @@ func TestTheOffsetGoesBackWithALogThatHasLostItsEnd(t *testing.T) {
 }
 
 func TestEachPartitionKeepsItsOrderWhileWorkersComeAndGo(t *testing.T) {
+	testkit.Slow(t)
 	s := newSite(t, "mapping: m")
 	var want []string
 	send := func() {

@@ -30,6 +30,7 @@ func (o *Ops) Messages(ctx context.Context, f ops.Filter, before int64, limit in
 	return ops.Read(ctx, o.Ops, func(tx pgx.Tx) (*MessagePage, error) { return o.MessagesIn(ctx, tx, f, before, limit) })
 }
 
+// MessagesIn reads a page of messages in the caller's transaction.
 func (o *Ops) MessagesIn(ctx context.Context, tx pgx.Tx, f ops.Filter, before int64, limit int) (*MessagePage, error) {
 	entries, err := journal.Page(ctx, tx, f, before, limit+1)
 	if err != nil {

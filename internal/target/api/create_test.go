@@ -41,6 +41,7 @@ func TestALostReplyIsSettledByFindOrByTheKey(t *testing.T) {
 }
 
 func TestFindIsNotBelievedWhileTheCreateMayStillBeUnderWay(t *testing.T) {
+	testkit.Slow(t)
 	s := newSite(t, find)
 	// The target hangs up, and does the work only after it has been asked twice more.
 	var late atomic.Pointer[func()]
@@ -223,6 +224,7 @@ func TestALostReplyIsNotHiddenByTheAnswerToARepeat(t *testing.T) {
 }
 
 func TestAnErasureNamesTheRecordThatATargetKeepsAndWaitsForADelete(t *testing.T) {
+	testkit.Slow(t)
 	s := newSite(t, "")
 	s.say(`ERP contact ERP:1`)
 	s.rest()

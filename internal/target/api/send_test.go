@@ -53,6 +53,9 @@ func TestAnObjectIsCreatedAfterItsParentThenUpdatedAndDeleted(t *testing.T) {
 }
 
 func TestARingIsCreatedFromTheMemberThatCanDoWithoutItsReference(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	s := newSite(t, "")
 	s.crm.Refuse(func(kind string, r crm.Record) bool { return kind == "contacts" && r.CompanyID == "" })
 	for i := range 8 {

@@ -123,5 +123,5 @@ func (g *Guard) signedIn(ctx context.Context, keys []signin.Key, way Way) (*Call
 			}
 		}
 	}
-	return nil, nil
+	return nil, nil //nolint:nilnil // Nobody is signed in, which is no error.
 }

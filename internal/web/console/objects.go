@@ -127,7 +127,7 @@ func (c *Console) object(r *request) error {
 	if err != nil {
 		return err
 	}
-	p := objectPage{Described: d, Label: d.ObjectState.Name(), Self: objectURL(d.Type, d.ObjectID), Systems: known.Systems}
+	p := objectPage{Described: d, Label: d.Name(), Self: objectURL(d.Type, d.ObjectID), Systems: known.Systems}
 	if id != d.ObjectID {
 		p.Asked = id
 	}

@@ -346,7 +346,12 @@ paths:
       operationId: post_check
       summary: "Try the worker's configuration and each of its connections"
       x-right: operate
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Nothing"}}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Checks"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1218,14 +1223,17 @@ paths:
       x-right: erase
       parameters:
         - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        type: {type: string}
-        system: {type: string}
-        entity: {$ref: "#/components/schemas/Text"}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                type: {type: string}
+                system: {type: string}
+                entity: {$ref: "#/components/schemas/Text"}
       responses:
         "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Lifted"}, {$ref: "#/components/schemas/Repeated"}]}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1249,15 +1257,18 @@ paths:
       parameters:
         - {name: type, in: path, required: true, schema: {type: string}}
         - {name: object_id, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        system: {type: string}
-        entity: {$ref: "#/components/schemas/Text"}
-        adopt: {type: boolean, description: "Lets a link name a row of your own table that Crosswalk has not met."}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                system: {type: string}
+                entity: {$ref: "#/components/schemas/Text"}
+                adopt: {type: boolean, description: "Lets a link name a row of your own table that Crosswalk has not met."}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1270,15 +1281,18 @@ paths:
         - {name: type, in: path, required: true, schema: {type: string}}
         - {name: object_id, in: path, required: true, schema: {type: string}}
         - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        system: {type: string}
-        entity: {$ref: "#/components/schemas/Text"}
-        adopt: {type: boolean, description: "Lets a link name a row of your own table that Crosswalk has not met."}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                system: {type: string}
+                entity: {$ref: "#/components/schemas/Text"}
+                adopt: {type: boolean, description: "Lets a link name a row of your own table that Crosswalk has not met."}
       responses:
         "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Linked"}, {$ref: "#/components/schemas/Repeated"}]}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1290,14 +1304,17 @@ paths:
       parameters:
         - {name: type, in: path, required: true, schema: {type: string}}
         - {name: object_id, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        drop: {allOf: [{$ref: "#/components/schemas/Text"}], description: "The object that goes."}
-        retry: {type: boolean, description: "Retries the failed messages whose conflict this removes."}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                drop: {allOf: [{$ref: "#/components/schemas/Text"}], description: "The object that goes."}
+                retry: {type: boolean, description: "Retries the failed messages whose conflict this removes."}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1310,14 +1327,17 @@ paths:
         - {name: type, in: path, required: true, schema: {type: string}}
         - {name: object_id, in: path, required: true, schema: {type: string}}
         - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        drop: {allOf: [{$ref: "#/components/schemas/Text"}], description: "The object that goes."}
-        retry: {type: boolean, description: "Retries the failed messages whose conflict this removes."}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                drop: {allOf: [{$ref: "#/components/schemas/Text"}], description: "The object that goes."}
+                retry: {type: boolean, description: "Retries the failed messages whose conflict this removes."}
       responses:
         "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Repaired"}, {$ref: "#/components/schemas/Repeated"}]}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1329,14 +1349,17 @@ paths:
       parameters:
         - {name: type, in: path, required: true, schema: {type: string}}
         - {name: object_id, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        identifiers: {type: array, items: {$ref: "#/components/schemas/Identifier"}}
-        to: {allOf: [{$ref: "#/components/schemas/Text"}], description: "An existing object to move them to. Without it, the handler makes a new one."}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                identifiers: {type: array, items: {$ref: "#/components/schemas/Identifier"}}
+                to: {allOf: [{$ref: "#/components/schemas/Text"}], description: "An existing object to move them to. Without it, the handler makes a new one."}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1349,14 +1372,17 @@ paths:
         - {name: type, in: path, required: true, schema: {type: string}}
         - {name: object_id, in: path, required: true, schema: {type: string}}
         - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        identifiers: {type: array, items: {$ref: "#/components/schemas/Identifier"}}
-        to: {allOf: [{$ref: "#/components/schemas/Text"}], description: "An existing object to move them to. Without it, the handler makes a new one."}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                identifiers: {type: array, items: {$ref: "#/components/schemas/Identifier"}}
+                to: {allOf: [{$ref: "#/components/schemas/Text"}], description: "An existing object to move them to. Without it, the handler makes a new one."}
       responses:
         "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Repaired"}, {$ref: "#/components/schemas/Repeated"}]}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1368,14 +1394,17 @@ paths:
       parameters:
         - {name: type, in: path, required: true, schema: {type: string}}
         - {name: object_id, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        system: {type: string}
-        entity: {$ref: "#/components/schemas/Text"}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                system: {type: string}
+                entity: {$ref: "#/components/schemas/Text"}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1388,14 +1417,17 @@ paths:
         - {name: type, in: path, required: true, schema: {type: string}}
         - {name: object_id, in: path, required: true, schema: {type: string}}
         - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-        system: {type: string}
-        entity: {$ref: "#/components/schemas/Text"}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                system: {type: string}
+                entity: {$ref: "#/components/schemas/Text"}
       responses:
         "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Linked"}, {$ref: "#/components/schemas/Repeated"}]}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1407,12 +1439,15 @@ paths:
       parameters:
         - {name: type, in: path, required: true, schema: {type: string}}
         - {name: object_id, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/RepairPreview"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1425,12 +1460,15 @@ paths:
         - {name: type, in: path, required: true, schema: {type: string}}
         - {name: object_id, in: path, required: true, schema: {type: string}}
         - $ref: "#/components/parameters/key"
-      requestBody: {content: {application/json: {schema:       type: object
-      additionalProperties: false
-      properties:
-        why: {type: string, description: "For the audit trail."}
-        seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
-}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
       responses:
         "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Repaired"}, {$ref: "#/components/schemas/Repeated"}]}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -2181,9 +2219,6 @@ components:
         why: {type: string, description: "For the audit trail."}
         through: {type: string, description: "A mapping to use from now on, instead of each record's own."}
         seen: {allOf: [{$ref: "#/components/schemas/Seen"}], description: "What you saw. If it no longer holds, nothing is done."}
-    Nothing:
-      type: object
-      additionalProperties: false
     Object:
       type: object
       additionalProperties: false
@@ -2493,7 +2528,7 @@ components:
     Sent:
       type: object
       additionalProperties: false
-      required: [accepted, duplicates, refused, generated_ids, Backfill]
+      required: [accepted, duplicates, refused, generated_ids]
       properties:
         accepted: {type: integer}
         duplicates: {type: integer}
@@ -2512,7 +2547,6 @@ components:
         generated_ids: {type: integer}
         refusals: {type: array, items: {$ref: "#/components/schemas/Remark"}}
         warnings: {type: array, items: {$ref: "#/components/schemas/Remark"}}
-        Backfill: {type: boolean}
     Shown:
       type: object
       additionalProperties: false

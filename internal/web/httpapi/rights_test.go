@@ -50,7 +50,7 @@ func TestEveryRouteNeedsItsRightAndRefusesOtherSites(t *testing.T) {
 		method, path, _ := strings.Cut(pattern, " ")
 		// Whoever is let in gets 400 for the parameter, so nothing is done.
 		target := regexp.MustCompile(`\{.*?}`).ReplaceAllString(path, "x") + "?unknown=1"
-		s.call(401, "none", method, target, "")
+		s.call(401, "", method, target, "", anonymous)
 		for _, token := range []string{crm, reader, released, operator, eraser} {
 			if !slices.Contains(allowed(method, path), token) {
 				s.call(403, token, method, target, "")

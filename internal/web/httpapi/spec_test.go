@@ -141,13 +141,25 @@ func (s schemas) operation(method, path string, op operation) string {
 		lines = append(append(lines, "parameters:"), params...)
 	}
 	if op.body != nil {
-		lines = append(lines, "requestBody: {content: {application/json: {schema: "+s.of(op.body, true)+"}}}")
+		lines = append(lines, s.requestBody(op.body)...)
 	}
 	if op.file {
 		lines = append(lines, `requestBody: {required: true, content: {"*/*": {schema: {type: string, format: binary}}}}`)
 	}
 	lines = append(append(lines, "responses:"), s.responses(op)...)
 	return "    " + method + ":\n      " + strings.Join(lines, "\n      ") + "\n"
+}
+
+// requestBody writes out the body of an action, whose type has no name.
+func (s schemas) requestBody(t reflect.Type) []string {
+	if t.Name() != "" {
+		return []string{"requestBody: {content: {application/json: {schema: " + s.of(t, true) + "}}}"}
+	}
+	lines := []string{"requestBody:", "  content:", "    application/json:", "      schema:"}
+	for line := range strings.Lines(s.object(t, true)) {
+		lines = append(lines, "  "+strings.TrimSuffix(line, "\n"))
+	}
+	return lines
 }
 
 func (s schemas) responses(op operation) (lines []string) {
@@ -225,9 +237,6 @@ func (s schemas) of(t reflect.Type, body bool) string {
 		return "{type: object, additionalProperties: " + s.of(t.Elem(), body) + "}"
 	}
 	require.Equal(s.t, reflect.Struct, t.Kind(), t)
-	if t.Name() == "" && t.NumField() > 0 {
-		return s.object(t, body)
-	}
 	name := schemaName(t)
 	if s.types[name] == nil {
 		s.types[name] = t
