@@ -7,15 +7,14 @@ import (
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/choose"
-	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 )
 
-// Explanation says why each value of an object stands, for a type with choose.
+// Explanation says why each value of an object stands.
 type Explanation struct {
 	// ObjectID is the object's local id.
 	ObjectID string
-	// Fields is keyed by paths in Data, such as "address.city". A value from before the rules is not in it.
+	// Fields is keyed by paths in Data, such as "address.city". A value of no known source has "crosswalk:unknown".
 	Fields map[string]Reason
 	// Refs is keyed by the names of references.
 	Refs map[string]Reason
@@ -51,7 +50,7 @@ func (c *Client) Explain(ctx context.Context, typ string, id Identifier) (Explan
 	if err != nil {
 		return Explanation{}, err
 	}
-	e, err := objectops.On(inForce).Explain(ctx, ops.Key{Type: typ, System: id.SystemID, Entity: id.EntityID})
+	e, err := objectops.On(inForce).Explain(ctx, keyOf(typ, id))
 	if err != nil {
 		return Explanation{}, err
 	}

@@ -32,6 +32,7 @@ running it again stores the rest; that needs a MessageID in each.`,
 	}
 	input.addFlags(cmd)
 	a.addCompleteFlags(cmd, &input.Completeness)
+	a.orLook(cmd, &input)
 	w.addFlags(cmd, false)
 	return cmd
 }

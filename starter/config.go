@@ -37,6 +37,7 @@ func (a *app) withFile(run work) func(*cobra.Command, []string) error {
 }
 
 func (a *app) configApply() *cobra.Command {
+	var move bool
 	var by ops.Author
 	cmd := &cobra.Command{
 		Use:     "apply FILE",
@@ -44,7 +45,7 @@ func (a *app) configApply() *cobra.Command {
 		Example: `  starter config apply crosswalk.yaml --why "the shop's orders"`,
 		Args:    cobra.MatchAll(cobra.ExactArgs(1), noneEmpty),
 		RunE: a.withFile(func(ctx context.Context, args []string) error {
-			r, err := systemops.On(a.ops).ApplyConfig(ctx, by, a.config)
+			r, err := systemops.On(a.ops).ApplyConfig(ctx, by, a.config, move)
 			if err != nil {
 				return err
 			}
@@ -66,6 +67,7 @@ func (a *app) configApply() *cobra.Command {
 			})
 		}),
 	}
+	cmd.Flags().BoolVar(&move, "move", false, "take the objects along where a type goes from documents to a table, or back")
 	addAuthor(cmd, &by)
 	return cmd
 }

@@ -38,6 +38,7 @@ Sending a file again is safe for every message that has a MessageID.`,
 	}
 	input.addFlags(cmd)
 	a.addCompleteFlags(cmd, &input.Completeness)
+	a.orLook(cmd, &input)
 	w.addFlags(cmd, true)
 	return cmd
 }

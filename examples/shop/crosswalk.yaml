@@ -2,6 +2,7 @@
 
 types:
   customer:
+    choose: {default: last, fields: {credit_limit: [ERP]}}
     table:
       name: customers
       match: [vat]
@@ -9,7 +10,7 @@ types:
         name: {path: name, sources: {ERP: NAME1}}
         vat: vat
         city: address.city
-        credit_limit: {path: credit_limit, owner: ERP}
+        credit_limit: credit_limit
   product:
     table:
       name: products

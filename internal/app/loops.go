@@ -15,6 +15,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
+	"github.com/crosswalk/crosswalk/internal/ops/undo"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/queue/waits"
@@ -118,6 +119,11 @@ func (g *generation) databaseLoops() []loop.Loop {
 		{
 			Name: "finish a replay", Gap: time.Second, Limit: 30 * passLimit,
 			Looks: []string{bulk.Due}, Pass: messageops.On(g.ops).ContinueReplay,
+		},
+		{
+			Name: "carry out an undo", Gap: time.Second, Limit: 30 * passLimit,
+			Looks: []string{bulk.Due},
+			Pass:  func(ctx context.Context) (bool, error) { return undo.ContinueOldest(ctx, g.engine) },
 		},
 		{Name: "index a table's email addresses", Every: 30 * time.Second, Pass: g.indexEmails},
 		{

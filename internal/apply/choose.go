@@ -3,23 +3,32 @@ package apply
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/choose"
+	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/queue/waits"
 )
 
-// choosing is what a pass knows about a message of a type with choose.
+// choosing is what a pass knows about a message of a type whose sources are remembered.
 type choosing struct {
-	// state is nil for any other type, and in a first look.
-	state *choose.State
+	// rules is nil for any other type, and in a first look. So is state, and also for a message that must wait its turn.
 	rules *choose.Rules
+	state *choose.State
+	// reached is its source's mark on the object as a whole.
+	reached identity.Mark
+	// late is set for a message that takes its place among earlier ones of its record. It says what is left of it there.
+	late *choose.Remainder
+	// wasDeleted is what Crosswalk knew before the pass.
+	wasDeleted bool
 	// choice is set once the message is part of its contribution, and change is what that means for the handler.
 	choice *choose.Choice
 	change choose.Change
@@ -29,19 +38,26 @@ type choosing struct {
 	refusal error
 }
 
+// Remembers reports whether each source's contribution is kept for a type.
+func (e *Engine) Remembers(typ string) bool {
+	return e.Handlers.For(typ).Remembered || e.Config.Chooses(typ)
+}
+
 // loadStates reads the contributions, whose marks take the place of the objects'.
 func (p *pass) loadStates(ctx context.Context, tx pgx.Tx) error {
 	var members []*member
 	var subjects []choose.Subject
 	rules := map[string]*choose.Rules{}
 	for _, m := range p.members {
-		if !p.Config.Chooses(m.Type) || m.subject.Broken() {
+		if !p.Remembers(m.Type) && !p.foretells || m.subject.Broken() {
 			continue
 		}
 		if rules[m.Type] == nil {
 			rules[m.Type] = choose.RulesFor(p.Config, m.Type)
 		}
-		members, subjects = append(members, m), append(subjects, choose.Subject{Aliases: m.aliases, ObjectID: m.subject.Object.ID})
+		if m.rules = rules[m.Type]; m.nearest == nil || !m.nearest.Creates || m.isRepair() || p.foretells {
+			members, subjects = append(members, m), append(subjects, choose.Subject{Aliases: m.aliases, ObjectID: m.subject.Object.ID})
+		}
 	}
 	if len(members) == 0 {
 		return nil
@@ -50,10 +66,48 @@ func (p *pass) loadStates(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
+	var late []*member
 	for i, m := range members {
-		m.state, m.rules, m.mark = states[i], rules[m.Type], states[i].Mark(&m.Message, m.mark)
+		// Without its handlers, a program can tell a remembered type only by what is stored.
+		if !p.Remembers(m.Type) && !states[i].Remembered() {
+			m.rules = nil
+			continue
+		}
+		if !p.Config.Chooses(m.Type) {
+			m.Contributions = nil // Without rules, another Crosswalk is a source like any other.
+		}
+		m.state, m.wasDeleted = states[i], m.subject.Object.Deleted
+		m.mark, m.reached = m.state.Marks(&m.Message, m.mark)
+		if m.isLate() {
+			m.state.Late(&m.Message)
+			late = append(late, m)
+		}
+	}
+	if err := choose.ReadLogs(ctx, tx, states...); err != nil {
+		return err
+	}
+	for _, m := range late {
+		m.weigh()
 	}
 	return nil
+}
+
+// isLate reports whether a message belongs before others of its record, which is for its contribution to sort out.
+func (f *facts) isLate() bool {
+	switch {
+	case f.isRepair() || f.Contributions != nil || f.Operation == message.Identify || f.policy.Order == config.Latest:
+		return false
+	case f.item.Place != 0:
+		return f.state.Remembers(f.item.Place)
+	}
+	return f.outranked() != ""
+}
+
+// weigh finds what is left of a late message. It need not wait for a reference that a newer one has replaced.
+func (f *facts) weigh() {
+	f.late = &choose.Remainder{}
+	*f.late = f.state.Remainder(f.rules, f.asSaid())
+	f.refs = slices.DeleteFunc(f.refs, func(r ref) bool { return r.kind == waits.ForReference && !slices.Contains(f.late.Refs, r.name) })
 }
 
 // choose adds each message that is due to its source's contribution, and picks its object's values.
@@ -63,31 +117,47 @@ func (p *pass) choose(ctx context.Context, tx pgx.Tx) error {
 		d := m.verdict
 		// A delete counts also where there is no object, which another source may yet bring.
 		due := p.isDue(m) && (m.echo == nil || !m.echo.Superseded) || d.status == status.Done && m.Operation == message.Delete
-		if m.state == nil || !due {
-			continue
-		}
-		if err := p.addEdits(ctx, tx, m); err != nil {
-			return err
-		}
-		if m.refusal = m.contribute(); m.refusal == nil {
+		if m.state != nil && due {
 			members = append(members, m)
 		}
 	}
-	return p.pick(ctx, tx, members)
+	if err := p.see(ctx, tx, members); err != nil {
+		return err
+	}
+	for _, m := range members {
+		if err := p.addEdits(ctx, tx, m); err != nil {
+			return err
+		}
+		m.refusal = m.contribute()
+	}
+	return p.pick(ctx, tx, slices.DeleteFunc(members, func(m *member) bool { return m.refusal != nil }))
 }
 
 func (f *facts) contribute() error {
-	if f.isRepair() {
-		return nil
+	switch {
+	case f.Source == message.RepairSource:
+		return f.state.Inherit(f.rules, &f.Message)
+	case f.Contributions == nil:
+		return f.state.Add(f.rules, f.asSaid())
 	}
-	if f.Contributions != nil {
-		return f.state.Receive(f.rules, &f.Message, f.Number)
+	if err := f.state.Receive(f.rules, &f.Message, f.Number); err != nil || f.isLive() {
+		return err
 	}
+	// The other Crosswalk may have values of no known source.
+	return f.state.Inherit(f.rules, &f.Message)
+}
+
+// asSaid returns the message as its contribution takes it.
+func (f *facts) asSaid() choose.Sent {
 	stamp := choose.Stamp{Message: f.Number, Micros: f.time().UnixMicro()}
 	if f.Time.IsZero() || f.isAhead() {
 		stamp.Micros, stamp.Place = f.item.AcceptedAt.UnixMicro(), f.place()
 	}
-	return f.state.Add(f.rules, f.said(), stamp, f.mark.With(f.ownMark()))
+	return choose.Sent{
+		Message: f.said(), Intent: f.Intent, Stamp: stamp, Mark: f.ownMark(), Reached: f.reached,
+		Replayed: f.item.Place != 0, Overrules: f.item.Place != 0 && f.late == nil,
+		Creates: f.subject.Verdict == identity.NotFound && f.item.Creates && f.Operation != message.Delete,
+	}
 }
 
 // pick gives members their choice and their change.
@@ -108,18 +178,10 @@ func (e *Engine) pick(ctx context.Context, tx pgx.Tx, members []*member) error {
 		return err
 	}
 	for _, m := range members {
-		var beneath []byte
-		if m.fillsIn() {
-			beneath = m.Data
-		}
-		m.change = m.choice.Change(!m.isLive(), beneath)
+		m.change = m.choice.Change(!m.isLive() || m.Intent.Whole, m.Intent.Rewrites)
 	}
 	return nil
 }
-
-// fillsIn reports whether the message's own values are for the fields that no source has ever supplied. Those of a repair
-// are, and those of another Crosswalk for an object that is new here.
-func (f *facts) fillsIn() bool { return f.isRepair() || f.Contributions != nil && !f.isLive() }
 
 func (f *facts) isLive() bool {
 	return f.subject.Verdict == identity.Found && !f.subject.Object.Deleted
@@ -129,6 +191,10 @@ func (f *facts) isLive() bool {
 func (f *facts) operation() message.Operation {
 	if f.choice == nil {
 		return f.Operation
+	}
+	// A replay mends a row. It does not bring back one that somebody has deleted meanwhile.
+	if f.item.Place != 0 && f.Operation == message.Upsert && f.handler.Remembered && f.isLive() {
+		return f.choice.Operation(message.Update, true)
 	}
 	return f.choice.Operation(f.Operation, f.isLive())
 }
@@ -146,6 +212,9 @@ func (f *facts) chosen(sent *handler.Delivery) *handler.Delivery {
 	}
 	d.Message.Data, d.Choice.Patch = f.change.Data, f.change.Patch
 	d.Choice.Fields, d.Choice.Refs = f.change.Fields, slices.Clone(f.change.Refs)
+	if f.handler.Remembered {
+		d.Choice.Refs = append(d.Choice.Refs, f.change.Again...)
+	}
 	for name, links := range f.choice.Refs {
 		field := message.References{List: links.List}
 		d.Refs[name] = []handler.Ref{}
@@ -155,11 +224,8 @@ func (f *facts) chosen(sent *handler.Delivery) *handler.Delivery {
 				Type: l.Type, ID: l.ObjectID, Deleted: l.Deleted, Pending: self || l.Dangling() && f.inRing, Self: self,
 			})
 		}
-		d.Message.Refs[name] = field
-	}
-	for _, name := range f.RefNames() {
-		if _, chosen := d.Refs[name]; f.fillsIn() && !chosen {
-			d.Message.Refs[name], d.Refs[name], d.Choice.Refs = f.Refs[name], sent.Refs[name], append(d.Choice.Refs, name)
+		if !links.Gone || !f.handler.Own {
+			d.Message.Refs[name] = field
 		}
 	}
 	return &d
@@ -175,8 +241,8 @@ func (e *Engine) remember(b *pgx.Batch, members []*member) error {
 		if m.created != "" {
 			m.choice.Created(m.created)
 		}
-		if !m.deletes() {
-			m.choice.Give()
+		if m.state.ObjectID != "" {
+			m.choice.Give(e.cause(m), m.wasDeleted && !m.Intent.Whole, m.deletes())
 		}
 		if m.state.Changed() && m.state.ObjectID != "" && e.Config.Feed.Publishes(m.Type) {
 			var via []string
@@ -190,13 +256,22 @@ func (e *Engine) remember(b *pgx.Batch, members []*member) error {
 	return choose.Save(b, states...)
 }
 
+// cause names a member in the history.
+func (e *Engine) cause(m *member) choose.Cause {
+	cause := choose.Cause{Message: m.Number, Source: m.Source, By: m.Intent.By, At: time.Now()}
+	if m.edited && m.Source == message.RepairSource && cause.By == "" {
+		cause.Source = e.Config.SystemID
+	}
+	return cause
+}
+
 // completeChosen writes the chosen references that a ring had left pending.
 func (e *Engine) completeChosen(ctx context.Context, tx pgx.Tx, m *member) error {
 	states, err := choose.LoadObjects(ctx, tx, e.Config.SystemID, m.Type, m.outcome.ObjectID)
 	if err != nil {
 		return err
 	}
-	m.state, m.inRing = states[0], false
+	m.state, m.inRing, m.wasDeleted = states[0], false, m.subject.Object.Deleted
 	if err := e.pick(ctx, tx, []*member{m}); err != nil || m.deletes() || len(m.change.Refs) == 0 {
 		return err
 	}
@@ -213,11 +288,11 @@ func (e *Engine) completeChosen(ctx context.Context, tx pgx.Tx, m *member) error
 // chooseLearners has the objects chosen again that are given an identifier with a contribution on it. The message that
 // teaches it may never reach the handler.
 func (p *pass) chooseLearners(ctx context.Context, tx pgx.Tx, enriched []*member) error {
-	var again []message.Message
+	var again []message.Parsed
 	for _, m := range enriched {
 		unknown := message.Reference{ID: m.subject.Unknown()}
 		brings := func(c *choose.Contribution) bool { return unknown.Has(c.Record) }
-		if m.state != nil && slices.ContainsFunc(m.state.Contributions, brings) {
+		if m.state != nil && m.state.Stores(brings) {
 			again = append(again, ChooseAgain(p.Config, m.Type, m.subject.Object.ID))
 		}
 	}

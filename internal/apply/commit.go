@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message/status"
@@ -117,7 +118,7 @@ func end(b *pgx.Batch, members []*member) {
 		endings           []journal.Ending
 		changes           []waits.Change
 		created, recorded []identity.Learning
-		applied           []identity.Applied
+		applied, bypassed []identity.Applied
 		roots             []waits.Ended
 	)
 	for _, m := range members {
@@ -147,6 +148,9 @@ func end(b *pgx.Batch, members []*member) {
 		}
 		if objectID != "" && !m.isRepair() && (m.decision.action == invoke || m.choice != nil) {
 			applied = append(applied, identity.Applied{Type: m.Type, ObjectID: objectID, Source: m.Source, Mark: mark})
+			if !m.remembered && m.created == "" {
+				bypassed = append(bypassed, applied[len(applied)-1])
+			}
 		}
 		endings = append(endings, journal.Ending{Item: m.item, Status: final, Note: m.finalNote(), ObjectID: objectID})
 		changes = append(changes, change)
@@ -156,6 +160,7 @@ func end(b *pgx.Batch, members []*member) {
 	identity.Learn(b, created)
 	identity.Record(b, recorded)
 	identity.Advance(b, applied)
+	choose.Bypass(b, bypassed)
 	journal.Finish(b, endings...)
 	waits.WakeChildren(b, roots)
 	waits.Announce(b, changes...)

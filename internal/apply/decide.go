@@ -52,6 +52,10 @@ func (f *facts) decide() decision {
 		return failed(status.Invalid, f.mistyped)
 	case f.isRepair() && missing:
 		return decision{action: finish, status: status.Superseded, note: "the object has been erased"}
+	case f.Source == message.CorrectionSource && !f.remembered:
+		return failed(status.Invalid, "the handler of "+f.Type+" gets each message as it was sent, so a correction would not stand; give the type a choose")
+	case f.isRepair() && !f.remembered && f.Operation == message.Update && len(f.Data)+len(f.Refs) == 0:
+		return decision{action: finish, status: status.Done, note: "there is nothing to choose from"}
 	case f.hold != nil && f.hold.Kind == waits.Predecessor && missing && !f.item.Creates:
 		// Should its object appear, it may have identifiers that the message before it is waiting for.
 		return decision{action: park, hold: f.hold, needs: f.ownObject()}
@@ -74,7 +78,9 @@ func (f *facts) decide() decision {
 		return decision{action: finish, status: status.Superseded, note: why}
 	}
 	switch {
-	case f.item.Late && !f.item.Forced && f.item.Place == 0 && f.mark.Message > f.Number:
+	case f.late != nil && missing && f.late.Deleted && f.Operation != message.Delete:
+		return decision{action: invoke} // It is remembered, in case the delete is undone.
+	case f.late == nil && f.item.Late && !f.item.Forced && f.item.Place == 0 && f.mark.Message > f.Number:
 		return failed(status.Overtaken, fmt.Sprintf(
 			"the newer message %s has been applied to the object; retry this one with --force, or discard it", f.markedBy))
 	case missing && f.Operation == message.Delete:
@@ -108,32 +114,45 @@ func (f *facts) cannotDefer(n waits.Need) bool {
 	return !f.mayDefer || n.Kind != waits.ForReference || !f.handler.Defers(n.Name)
 }
 
-// superseded says why a message is out of date, if it is. Versions decide, then times, then the order of acceptance.
-func (f *facts) superseded() string {
+// outranked says why a message is older than one that has been applied, if it is. Versions decide, and then times.
+func (f *facts) outranked() string {
 	versioned := f.Version != nil && f.mark.Version != nil
-	byTime := 0
-	if !versioned && !f.Time.IsZero() && f.mark.Time != nil {
-		byTime = f.time().Compare(*f.mark.Time)
+	switch {
+	case versioned && (*f.Version < *f.mark.Version || *f.Version == *f.mark.Version && !f.Intent.Restates):
+		return fmt.Sprintf("its Version %d is no higher than %d, the last one applied from %s", *f.Version, *f.mark.Version, f.Source)
+	case !versioned && !f.Time.IsZero() && f.mark.Time != nil && f.time().Before(*f.mark.Time):
+		return fmt.Sprintf("its Time %s is earlier than %s, the last one applied from %s",
+			f.time().Format(time.RFC3339Nano), f.mark.Time.UTC().Format(time.RFC3339Nano), f.Source)
 	}
+	return ""
+}
+
+// superseded says why a message is out of date as a whole, if it is.
+func (f *facts) superseded() string {
 	switch {
 	case f.undoes != "":
 		return "it is from a replay, and would undo the newer message " + f.undoes
-	case f.mends():
+	case f.late != nil || f.mends():
 		return ""
-	case versioned && *f.Version <= *f.mark.Version:
-		return fmt.Sprintf("its Version %d is no higher than %d, the last one applied from %s",
-			*f.Version, *f.mark.Version, f.Source)
-	case byTime < 0:
-		return fmt.Sprintf("its Time %s is earlier than %s, the last one applied from %s",
-			f.time().Format(time.RFC3339Nano), f.mark.Time.UTC().Format(time.RFC3339Nano), f.Source)
-	case f.policy.Order != config.Latest:
-		return ""
-	case !versioned && byTime == 0 && f.mark.Message > f.Number:
+	case f.outranked() != "" || f.policy.Order != config.Latest:
+		return f.outranked()
+	case f.mark.Message > f.Number && !f.ownMark().Outranks(f.mark):
 		return "the newer snapshot " + f.markedBy + " has been applied"
 	case f.newer != "":
 		return "the newer snapshot " + f.newer + " is on its way"
 	}
 	return ""
+}
+
+// spent says why nothing is left of a late message, if nothing is.
+func (f *facts) spent() string {
+	switch {
+	case f.late == nil || f.late.Any:
+		return ""
+	case f.item.Place != 0:
+		return "it is from a replay, and newer messages have set all that it would change"
+	}
+	return f.outranked()
 }
 
 func (f *facts) ownObject() []waits.Need {
@@ -218,10 +237,13 @@ func (f *facts) settle() decision {
 		return failed(status.Handler, f.refusal.Error())
 	case f.echo != nil && f.echo.Superseded:
 		return decision{action: finish, status: status.Superseded, note: d.note}
-	case d.action != invoke || f.choice == nil:
+	case f.choice == nil:
+	case f.spent() != "" && !f.edited && f.deletes() != f.isLive() && (f.deletes() || f.change.Empty()):
+		return decision{action: finish, status: status.Superseded, note: f.spent()}
+	case d.action != invoke:
 	case f.deletes() && !f.isLive():
 		return decision{action: finish, status: status.Done, note: "the rules keep the object deleted; what the source says is remembered"}
-	case f.isRepair() && f.isLive() && !f.deletes() && f.change.Empty() && len(f.Refs) == 0:
+	case f.isRepair() && f.isLive() && !f.deletes() && f.change.Empty() && !f.Intent.Whole:
 		return decision{action: finish, status: status.Done, note: "the object has its chosen values already"}
 	}
 	return d

@@ -34,11 +34,7 @@ func (e *Engine) addEdits(ctx context.Context, tx pgx.Tx, m *member) error {
 	if err != nil {
 		return err
 	}
-	var row *message.Message
-	if snapshot != nil {
-		row = &message.Message{Data: snapshot.Data, Refs: OwnReferences(e.Config, snapshot.Refs)}
-	}
-	if err := m.state.AddEdits(m.rules, edits, row, object.Deleted, m.Number); err != nil {
+	if err := m.state.AddEdits(m.rules, edits, e.asMessage(snapshot), object.Deleted, m.Number); err != nil {
 		return &handler.Fault{Err: handler.Fail(err)}
 	}
 	m.edited, object.Deleted = true, snapshot == nil
@@ -62,10 +58,10 @@ func OwnReferences(cfg *config.Config, all map[string]handler.Links) map[string]
 	return refs
 }
 
-// NoteEdits tells the triggers which types have choose. It reports whether there is any.
+// NoteEdits tells the triggers which types are remembered. It reports whether there is any.
 func (e *Engine) NoteEdits(ctx context.Context) (some bool, err error) {
 	types := slices.DeleteFunc(e.Handlers.Types(), func(typ string) bool {
-		return !e.Config.Chooses(typ) || e.Handlers.For(typ).Read == nil
+		return !e.Remembers(typ) || e.Handlers.For(typ).Read == nil
 	})
 	return len(types) > 0, choose.NoteEditsOf(ctx, e.Pool, e.Config, types)
 }
@@ -81,25 +77,25 @@ func (e *Engine) TakeEdits(ctx context.Context) (more bool, err error) {
 	hurried := *e
 	hurried.longestCall = longestCall
 	for typ, ids := range byType {
-		take := func(apply func(pgx.Tx, []message.Message) error) error {
+		take := func(apply func(pgx.Tx, []message.Parsed) error) error {
 			return pg.InTx(ctx, e.Pool, func(tx pgx.Tx) error {
 				claimed, err := choose.ClaimEdits(ctx, tx, typ, ids)
 				if err != nil {
 					return err
 				}
-				messages := make([]message.Message, len(claimed))
+				messages := make([]message.Parsed, len(claimed))
 				for i, id := range claimed {
 					messages[i] = ChooseAgain(e.Config, typ, id)
 				}
 				return apply(tx, messages)
 			})
 		}
-		err := take(func(tx pgx.Tx, messages []message.Message) error {
+		err := take(func(tx pgx.Tx, messages []message.Parsed) error {
 			_, err := hurried.ApplyRepairs(ctx, tx, messages...)
 			return err
 		})
 		if err != nil {
-			err = take(func(tx pgx.Tx, messages []message.Message) error {
+			err = take(func(tx pgx.Tx, messages []message.Parsed) error {
 				_, err := QueueRepairs(ctx, tx, e.Config, messages, "")
 				return err
 			})

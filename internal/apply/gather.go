@@ -30,6 +30,8 @@ type facts struct {
 	freeing
 	// mistyped says which of its types is a slip, if one is.
 	mistyped string
+	// remembered says that its type keeps what each source has said, and chooses that it has rules of its own.
+	remembered, chooses bool
 	// mayDefer lets it go ahead of the references that its handler can write later.
 	mayDefer bool
 	// inRing makes the chosen references that lead nowhere pending.
@@ -234,9 +236,9 @@ func findNewer(ctx context.Context, tx pgx.Tx, m *member, p order.Place) (err er
 	if !latest {
 		return nil
 	}
-	// With choose, a snapshot of one record says nothing about another that the source has on the same object.
+	// Where records are remembered, a snapshot of one says nothing about another that the source has on the same object.
 	own := slices.DeleteFunc(slices.Clone(m.ID), func(id message.Identifier) bool { return id.SystemID != m.Source })
-	if m.state != nil && len(own) > 0 {
+	if m.remembered && len(own) > 0 {
 		p.Aliases.ID = own
 	}
 	if m.newer, err = order.Newer(ctx, tx, p, m.isLive()); err != nil {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,16 @@ func (f *facts) delivery(tx pgx.Tx) *handler.Delivery {
 		return f.chosen(f.sent(tx))
 	}
 	return f.sent(tx)
+}
+
+// unchosen is for asking a built-in handler about a message of which nothing has been chosen yet.
+func (f *facts) unchosen(tx pgx.Tx) *handler.Delivery {
+	if f.choice != nil {
+		return f.delivery(tx)
+	}
+	d := f.sent(tx)
+	d.Choice = &handler.Choice{Patch: d.Message.Data, Refs: slices.Collect(maps.Keys(d.Refs)), Sent: f.sent(tx)}
+	return d
 }
 
 // sent is the message with its object and its references. Missing ones are pending.
@@ -107,7 +118,8 @@ func (p *pass) call(ctx context.Context, tx pgx.Tx, set []*member, until time.Ti
 	}
 	p.invoked = true
 	budget := handler.Budget{Each: p.timeout(set[0].Type), Until: until}
-	ids, err := set[0].handler.Call(ctx, tx, budget, deliveries)
+	noting, adoptions := handler.WithAdoptions(ctx)
+	ids, err := set[0].handler.Call(noting, tx, budget, deliveries)
 	if err != nil {
 		return 0, err
 	}
@@ -116,7 +128,7 @@ func (p *pass) call(ctx context.Context, tx pgx.Tx, set []*member, until time.Ti
 			return 0, err
 		}
 	}
-	return len(ids), nil
+	return len(ids), p.seeAdopted(ctx, tx, set[:len(ids)], adoptions)
 }
 
 // markEvents says which systems the events of a handler came through, so that its change is not sent back to them.

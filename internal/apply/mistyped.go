@@ -12,7 +12,7 @@ import (
 // mistyped says why a message must not go to the document store, or wait for an object there: a type of its own or of a
 // reference is nearly one that is listed.
 func (e *Engine) mistyped(m *message.Message) string {
-	if m.Source == message.RepairSource {
+	if message.Reserved(m.Source) {
 		return ""
 	}
 	if why := e.mistypedAs(m.Type); why != "" {

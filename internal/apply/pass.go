@@ -47,6 +47,7 @@ type member struct {
 func (e *Engine) newMember(body *journal.Body) *member {
 	return &member{facts: facts{
 		Body: body, policy: e.Config.Policy(body.Type), handler: e.Handlers.For(body.Type), mistyped: e.mistyped(&body.Message),
+		remembered: e.Remembers(body.Type), chooses: e.Config.Chooses(body.Type),
 	}}
 }
 
@@ -58,6 +59,8 @@ type pass struct {
 
 	// invoked says that a handler has run.
 	invoked bool
+	// foretells means that it only looks ahead, and may lack the handlers.
+	foretells bool
 }
 
 func (p *pass) run(ctx context.Context, tx pgx.Tx) error {

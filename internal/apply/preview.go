@@ -115,7 +115,7 @@ func (e *Engine) foretell(ctx context.Context, tx pgx.Tx, m *member) (refusal *h
 	}
 	var id string
 	err = e.Guard(ctx, tx, m.Type, func(ctx context.Context, tx pgx.Tx) (err error) {
-		id, err = m.handler.Foretell(ctx, tx, m.delivery(tx))
+		id, err = m.handler.Foretell(ctx, tx, m.unchosen(tx))
 		return err
 	})
 	if err == nil && id != "" && m.subject.Verdict == identity.NotFound {

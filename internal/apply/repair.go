@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,24 +13,33 @@ import (
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // A repair changes objects through messages of Crosswalk's own, so that it has the engine's rules, locks and retries.
-// Such a message depends on no other, and so neither waits its turn nor holds one back.
+// Such a message depends on no other, and so neither waits its turn nor holds one back. The same goes for a correction.
 
-func (f *facts) isRepair() bool { return f.Source == message.RepairSource }
+func (f *facts) isRepair() bool { return message.Reserved(f.Source) }
 
 // ChooseAgain returns the message that gives an object the values which its contributions now come to.
-func ChooseAgain(cfg *config.Config, typ, objectID string) message.Message {
-	return message.Message{
+func ChooseAgain(cfg *config.Config, typ, objectID string) message.Parsed {
+	return message.Parsed{Message: message.Message{
 		Source: message.RepairSource, Type: typ, Operation: message.Update,
 		ID: []message.Identifier{{SystemID: cfg.SystemID, EntityID: objectID}},
+	}}
+}
+
+// By has the history name a person as the cause of some messages.
+func By(actor string, messages []message.Parsed) []message.Parsed {
+	for i := range messages {
+		messages[i].Intent.By = text.Clip(actor, 256)
 	}
+	return messages
 }
 
 // QueueRepairs stores such messages, and returns their numbers. backfillID is as for journal.Accept.
 func QueueRepairs(
-	ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []message.Message, backfillID string,
+	ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []message.Parsed, backfillID string,
 ) (numbers []int64, err error) {
 	if len(messages) == 0 {
 		return nil, nil
@@ -37,8 +47,8 @@ func QueueRepairs(
 	fresh := make([]journal.New, len(messages))
 	for i, m := range messages {
 		id := uuid.Must(uuid.NewV7())
-		m.MessageID = id.String()
-		fresh[i].Parsed = &message.Parsed{Message: m, Digest: id[:]}
+		m.MessageID, m.Digest = cmp.Or(m.MessageID, id.String()), id[:]
+		fresh[i].Parsed = &m
 	}
 	receipts, err := journal.Accept(ctx, tx, cfg, fresh, backfillID)
 	for _, r := range receipts {
@@ -49,8 +59,8 @@ func QueueRepairs(
 
 // ApplyRepairs applies such messages in the caller's transaction, and fails unless it can apply them all. Only those of
 // an external handler are queued instead, since its effects cannot be rolled back. It counts these.
-func (e *Engine) ApplyRepairs(ctx context.Context, tx pgx.Tx, messages ...message.Message) (queued int, err error) {
-	var now, later []message.Message
+func (e *Engine) ApplyRepairs(ctx context.Context, tx pgx.Tx, messages ...message.Parsed) (queued int, err error) {
+	var now, later []message.Parsed
 	for _, m := range messages {
 		if e.Handlers.For(m.Type).External {
 			later = append(later, m)
@@ -69,7 +79,7 @@ func (e *Engine) ApplyRepairs(ctx context.Context, tx pgx.Tx, messages ...messag
 }
 
 // applyNow is a backfill that begins and ends in one transaction.
-func (e *Engine) applyNow(ctx context.Context, tx pgx.Tx, messages []message.Message) error {
+func (e *Engine) applyNow(ctx context.Context, tx pgx.Tx, messages []message.Parsed) error {
 	numbers, err := QueueRepairs(ctx, tx, e.Config, messages, uuid.NewString())
 	if err != nil {
 		return err

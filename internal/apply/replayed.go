@@ -17,7 +17,7 @@ import (
 )
 
 // A message that a replay has made stands at the end of the line, but says what its sender said earlier.
-// So it is superseded if it would undo a newer message, from whichever source.
+// Where its contribution cannot put it in that place, it is superseded if it would undo a newer message.
 
 // replayFacts is what is known about such a message.
 type replayFacts struct {
@@ -42,7 +42,7 @@ func (f *facts) mends() bool {
 // findRivals compares a replayed message with all that has been applied to its object since its record came.
 func findRivals(ctx context.Context, tx pgx.Tx, m *member) error {
 	m.replayFacts = replayFacts{}
-	if m.item.Place == 0 || m.hold != nil {
+	if m.item.Place == 0 || m.hold != nil || m.late != nil {
 		return nil
 	}
 	// The marks also know of a delete that found no object, and of messages to an object that was split since.
@@ -116,7 +116,7 @@ func (m *member) wouldUndo(own, later *message.Message) (bool, error) {
 		return true, nil
 	}
 	switch sameSource := later.Source == own.Source; {
-	case !sameSource && m.state != nil:
+	case !sameSource && m.chooses && (m.rules == nil || !m.rules.GoesByArrival()):
 		return false, nil // It changes only its own source's contribution, at its first time, and the rules choose.
 	case sameSource && identity.MarkOf(own, 0).Outranks(identity.MarkOf(later, 0)):
 		return false, nil // It only came later, and would have been superseded.
@@ -129,7 +129,7 @@ func (m *member) wouldUndo(own, later *message.Message) (bool, error) {
 // Overtaken foretells which of the messages that a replay has just stored in tx will be superseded, and why.
 // It takes it that the newer messages that are queued before them will be applied.
 func (e *Engine) Overtaken(ctx context.Context, tx pgx.Tx, replayed []int64) (map[int64]string, error) {
-	bodies, err := journal.Bodies(ctx, tx, false, replayed...)
+	bodies, err := journal.Bodies(ctx, tx, true, replayed...)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +142,7 @@ func (e *Engine) Overtaken(ctx context.Context, tx pgx.Tx, replayed []int64) (ma
 		members[i] = e.newMember(body)
 		members[i].item = &items[i]
 	}
-	p := &pass{Engine: e, members: members}
+	p := &pass{Engine: e, members: members, foretells: true}
 	if err := p.gather(ctx, tx, nil, p.loadStates); err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (e *Engine) Overtaken(ctx context.Context, tx pgx.Tx, replayed []int64) (ma
 		if err := lookPastHold(ctx, tx, m); err != nil {
 			return nil, err
 		}
-		if note := m.superseded(); note != "" && m.Operation != message.Identify {
+		if note := cmp.Or(m.superseded(), m.spent()); note != "" && m.Operation != message.Identify {
 			why[m.Number] = note
 		}
 	}
@@ -159,7 +159,7 @@ func (e *Engine) Overtaken(ctx context.Context, tx pgx.Tx, replayed []int64) (ma
 }
 
 func lookPastHold(ctx context.Context, tx pgx.Tx, m *member) error {
-	if m.hold == nil {
+	if m.hold == nil || m.late != nil {
 		return nil
 	}
 	m.hold = nil

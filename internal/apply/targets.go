@@ -59,7 +59,7 @@ func (p *pass) siftEchoes(ctx context.Context, tx pgx.Tx) error {
 	for _, m := range p.members {
 		due := p.isDue(m) && m.subject.Verdict == identity.Found
 		if due && m.handler.Read != nil && p.Config.Feed.APIs(m.Type)[m.Source] != nil {
-			m.echo = api.NewEcho(m.sent(tx), m.item.AcceptedAt, m.state != nil)
+			m.echo = api.NewEcho(m.sent(tx), m.item.AcceptedAt, m.chooses)
 			members, echoes = append(members, m), append(echoes, m.echo)
 		}
 	}

@@ -1,6 +1,7 @@
 package choose
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -16,12 +17,20 @@ import (
 type given struct {
 	Data jsontext.Value   `json:"data,omitzero"`
 	Refs map[string]Links `json:"refs,omitempty"`
+	// Seen means that the values of no known source are among them.
+	Seen bool `json:"seen,omitzero"`
+	// Born is the history's first entry, while that is the only one and so has just these values.
+	Born *Cause `json:"born,omitzero"`
+	// Parted has keys of the records that have left the object since the history's last entry.
+	Parted []int64 `json:"parted,omitzero"`
 }
 
 // Links is a chosen reference, or list of them, with the objects that it leads to.
 type Links struct {
 	List  bool   `json:"list,omitzero"`
 	Items []Link `json:"items,omitempty"`
+	// Gone means that no source says anything of it any more.
+	Gone bool `json:"gone,omitzero"`
 }
 
 // Link is one reference. Its ObjectID is empty if the reference is, or if it leads nowhere.
@@ -42,7 +51,7 @@ type Link struct {
 func (l Link) Dangling() bool { return l.ObjectID == "" && len(l.Named.ID) > 0 }
 
 func (l Links) same(other Links) bool {
-	return l.List == other.List && slices.EqualFunc(l.Items, other.Items, func(a, b Link) bool {
+	return l.List == other.List && l.Gone == other.Gone && slices.EqualFunc(l.Items, other.Items, func(a, b Link) bool {
 		return a.ObjectID == b.ObjectID && (a.ObjectID == "" || a.Type == b.Type)
 	})
 }
@@ -54,13 +63,18 @@ type Choice struct {
 	// Refs holds the chosen references, and an empty one for each that is no longer chosen.
 	Refs map[string]Links
 
-	now *node
+	rules *Rules
+	// now is the chosen Data, and whole the same with the objects that are one value each as leaves.
+	now, whole *node
 }
 
 // Choose picks the values. Link has to follow.
 func (s *State) Choose(r *Rules) *Choice {
-	c := &Choice{State: s, Values: r.Pick(s.Contributions), Refs: map[string]Links{}}
-	c.now = c.data()
+	c := &Choice{State: s, Values: r.Pick(s.Contributions), Refs: map[string]Links{}, rules: r}
+	c.whole = c.data()
+	if c.now = c.whole; !c.now.every(func(leaf *node) bool { return leaf.Value.Kind() != '{' }) {
+		c.now = parseData(c.now.json())
+	}
 	empty := func(name string) Links {
 		if s.given.Refs[name].List || r.leaders[name] != nil {
 			return Links{List: true}
@@ -68,7 +82,9 @@ func (s *State) Choose(r *Rules) *Choice {
 		return Links{Items: []Link{{}}}
 	}
 	for name := range s.given.Refs {
-		c.Refs[name] = empty(name)
+		gone := empty(name)
+		gone.Gone = true
+		c.Refs[name] = gone
 	}
 	for _, p := range c.picks {
 		won := p.winner()
@@ -95,23 +111,30 @@ func (s *State) Choose(r *Rules) *Choice {
 func LinkAll(
 	ctx context.Context, tx pgx.Tx, ids identity.Map, choices []*Choice, resolved map[string]*identity.Resolution,
 ) error {
-	var wanted []message.Reference
-	var open []*Link
+	// A reference of no known source was read from a row, so nobody is asked whether its object exists.
+	var wanted [2][]message.Reference
+	var open [2][]*Link
 	for _, c := range choices {
 		c.eachLink(func(_ string, l *Link) {
-			if r := resolved[Key(l.Named)]; r != nil && len(l.Named.ID) > 0 {
+			switch r := resolved[Key(l.Named)]; {
+			case len(l.Named.ID) == 0:
+			case r != nil:
 				l.lead(r)
-			} else if len(l.Named.ID) > 0 {
-				wanted, open = append(wanted, l.Named), append(open, l)
+			case l.source == message.UnknownSource:
+				wanted[1], open[1] = append(wanted[1], l.Named), append(open[1], l)
+			default:
+				wanted[0], open[0] = append(wanted[0], l.Named), append(open[0], l)
 			}
 		})
 	}
-	found, err := ids.Find(ctx, tx, wanted...)
-	if err != nil {
-		return err
-	}
-	for i, l := range open {
-		l.lead(&found[i])
+	for kind, m := range []identity.Map{ids, identity.Known(ids.Own)} {
+		found, err := m.Find(ctx, tx, wanted[kind]...)
+		if err != nil {
+			return err
+		}
+		for i, l := range open[kind] {
+			l.lead(&found[i])
+		}
 	}
 	for _, c := range choices {
 		c.keepStranded()
@@ -153,12 +176,23 @@ func (c *Choice) keepStranded() {
 		if l.Dangling() && i >= 0 {
 			l.ObjectID = old[i].ObjectID
 		}
+		if l.Dangling() && l.source == message.UnknownSource && l.Named.ID[0].SystemID == c.own {
+			l.ObjectID = l.Named.ID[0].EntityID
+			if i := slices.IndexFunc(old, func(o Link) bool { return message.Normalize(o.ObjectID) == l.ObjectID }); i >= 0 {
+				l.ObjectID = old[i].ObjectID
+			}
+		}
 	})
 }
 
 // Created gives a new object its id, and its references to itself too.
 func (c *Choice) Created(objectID string) {
-	c.ObjectID = objectID
+	c.ObjectID, c.given.Seen = objectID, true
+	for _, from := range c.Contributions {
+		if from.Record.EntityID == "" {
+			from.Record = c.ownRecord()
+		}
+	}
 	c.eachLink(func(_ string, l *Link) {
 		if l.Dangling() && c.Aliases.Overlaps(l.Named) {
 			l.ObjectID = objectID
@@ -170,7 +204,7 @@ func (c *Choice) Created(objectID string) {
 // the object back. live says whether that exists and is not deleted.
 func (c *Choice) Operation(sent message.Operation, live bool) message.Operation {
 	switch {
-	case len(c.Contributions) == 0:
+	case c.Open:
 		return sent
 	case c.Deleted:
 		return message.Delete
@@ -188,34 +222,81 @@ type Change struct {
 	Data, Patch []byte
 	// Fields and Refs name what has changed.
 	Fields, Refs []string
+	// Again names the references that are written although they have not changed. Patch has such fields too.
+	Again []string
+
+	repeats bool
 }
 
 // Empty reports whether the handler has it all already.
-func (c Change) Empty() bool { return len(c.Fields)+len(c.Refs) == 0 }
+func (c Change) Empty() bool { return len(c.Fields)+len(c.Refs) == 0 && !c.repeats }
 
 // Change compares the chosen values with what the handler has. With whole, it has nothing: the object is new, or comes
-// back. beneath is Data for the fields that no source has ever supplied, and may be nil.
-func (c *Choice) Change(whole bool, beneath []byte) (change Change) {
+// back. rewrites is as in message.Intent.
+func (c *Choice) Change(whole bool, rewrites int64) (change Change) {
 	patch := diff(c.givenData(), c.now)
 	data := overlay(c.now, patch)
-	if len(beneath) > 0 {
-		filled := overlay(parseData(beneath), data)
-		data, patch = filled, overlay(diff(data, filled), patch)
-	}
 	if whole {
 		patch = data
 	}
-	change.Data, change.Patch = data.json(), patch.json()
 	patch.leaves(nil, func(path []string, _ *node) { change.Fields = append(change.Fields, writePath(path)) })
 	for _, name := range slices.Sorted(maps.Keys(c.Refs)) {
 		if old, had := c.given.Refs[name]; whole || !had || !old.same(c.Refs[name]) {
 			change.Refs = append(change.Refs, name)
 		}
 	}
+	// The last message wins also against an edit that nobody has told us of.
+	for i := 0; !whole && i < len(c.picks); i++ {
+		p, won := &c.picks[i], c.picks[i].winner()
+		if won == nil {
+			continue
+		}
+		said := c.asserted.get(p.path...)
+		again := p.rule.Last && said != nil && diff(said, won.node) == nil || rewrites > 0 && won.turn() > rewrites
+		switch change.repeats = change.repeats || again; {
+		case again && p.path[0] == dataKey:
+			patch = overlay(patch, only(p.path[1:], cmp.Or(c.now.get(p.path[1:]...), won.node)))
+		case again && !slices.Contains(change.Refs, p.path[1]):
+			change.Again = append(change.Again, p.path[1])
+		}
+	}
+	if c.rules.table != nil {
+		data = c.forTable(patch)
+	}
+	change.Data, change.Patch = data.json(), patch.json()
 	return change
+}
+
+// forTable returns Data for a table. That writes an object in a column whole, and gives a column its default once
+// nothing is said of it.
+func (c *Choice) forTable(patch *node) *node {
+	data := c.whole
+	for _, f := range c.rules.mapped {
+		path := pathOf(f)[1:]
+		if n := data.get(path...); f.Ref == "" && n.isObject() && len(path) > 0 {
+			kept := n.changed(func(leaf node) *node {
+				if leaf.isNull() {
+					return nil
+				}
+				return &leaf
+			})
+			data = overlay(data, only(path, &node{Value: kept.json()}))
+		}
+	}
+	for _, child := range c.rules.table.Children {
+		if path := pathOf(child.Rows)[1:]; child.Rows.Mapped() && data.get(path...) == nil && patch.spells(path) {
+			data = overlay(data, only(path, &node{Value: null}))
+		}
+	}
+	return data
 }
 
 func (s *State) givenData() *node { return parseData(s.given.Data) }
 
-// Give notes that the handler has got the chosen values.
-func (c *Choice) Give() { c.given = given{Data: c.now.json(), Refs: c.Refs} }
+// Give notes that the handler has got the chosen values, or has deleted the object, and adds that to the history.
+func (c *Choice) Give(by Cause, wasDeleted, deleted bool) {
+	c.addEvent(by, wasDeleted, deleted)
+	if !deleted {
+		c.given.Data, c.given.Refs = c.now.json(), c.Refs
+	}
+}

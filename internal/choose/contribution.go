@@ -2,38 +2,62 @@ package choose
 
 import (
 	"cmp"
-	"errors"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
-	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
-// Contribution is what one source now says about one of its records.
+// Contribution is what one source now says about one of its records. It is the sum of that record's sayings.
 type Contribution struct {
 	Source string
 	// Record is the identifier that it hangs on. It counts for whichever object that leads to.
-	Record  message.Identifier
-	Deleted bool
-	// Mark is how far the source has got with this record. Two records on one object have a Version each.
-	Mark identity.Mark
+	Record message.Identifier
+	sum
 	// Revision grows with each change that is made here.
 	Revision int64
 
-	said *node
+	upkeep
+	// log has the sayings once they have been read, and added those that Save has to write.
+	log, added []*saying
+	hasLog     bool
 	// unsaved means that Save has to write it, and hungOn is the identifier that it has left, if any.
 	unsaved bool
 	hungOn  *message.Identifier
 	// changed means that it says something new.
 	changed bool
+	// restarts means that Save has to remove the stored sayings.
+	restarts bool
 }
+
+// upkeep is what is stored with a contribution, and no sum of its sayings.
+type upkeep struct {
+	// Behind lists the merges in which its object was the dropped one, latest first.
+	Behind []demotion `json:"behind,omitzero"`
+	// First is its only saying, without the patch, which is all that it says. Logged means that it has several,
+	// in rows of their own. With neither, it is from before there were sayings.
+	First  *saying `json:"first,omitzero"`
+	Logged bool    `json:"logged,omitzero"`
+	// Patched is the last saying that is stored with its patch, and Digest stands for that patch.
+	Patched int64  `json:"patched,omitzero"`
+	Digest  []byte `json:"digest,omitzero"`
+}
+
+// demotion puts what was said up to a turn behind the values of the object that a merge has kept.
+type demotion struct {
+	// Merge stands for the dropped object.
+	Merge int64 `json:"merge"`
+	Turn  int64 `json:"turn"`
+}
+
+// speaks reports whether it is a sender's, or our own system's.
+func (c *Contribution) speaks() bool { return !message.Reserved(c.Source) }
+
+// void reports whether all its sayings are undone.
+func (c *Contribution) void() bool { return c.said == nil }
 
 // revise notes a change. The clock keeps the revision above those from before a restore of the database.
 func (c *Contribution) revise() {
@@ -47,106 +71,6 @@ func (c *Contribution) compare(other *Contribution) int {
 
 // ownRecord reports whether it hangs on an identifier of its source's own system.
 func (c *Contribution) ownRecord() bool { return c.Record.SystemID == c.Source }
-
-// ErrNoObject refuses Data that has no fields to choose among.
-var ErrNoObject = errors.New("a type with choose needs Data to be a JSON object")
-
-// patchOf returns what a message says, as a patch to its contribution.
-func (r *Rules) patchOf(m *message.Message, stamp Stamp) (*node, error) {
-	patch := &node{Members: map[string]*node{dataKey: {}, refsKey: {}}}
-	if len(m.Data) > 0 {
-		patch.Members[dataKey] = parse([]byte(m.Data), stamp)
-	}
-	if !patch.Members[dataKey].isObject() {
-		return nil, ErrNoObject
-	}
-	for name, field := range m.Refs {
-		patch.set([]string{refsKey, name}, &node{Value: writeRefs(field), Stamp: stamp})
-	}
-	r.respell(patch, m, stamp)
-	return patch, nil
-}
-
-// respell moves what a table would read to the table's default paths. A source may have a path of its own there, or
-// write a key in another case, and would otherwise get past the rule for that column.
-func (r *Rules) respell(patch *node, m *message.Message, stamp Stamp) {
-	data := jsonpath.New(m.Data)
-	moved := make([]*node, len(r.mapped))
-	var movers []int
-	for i, f := range r.mapped {
-		from, path := f.From(m.Source), pathOf(f)
-		switch {
-		case f.Ref != "" && from == f.Ref, f.Ref == "" && from == string(f.Path) && patch.spells(path):
-			continue
-		case f.Ref != "":
-			moved[i] = patch.get(refsKey, from)
-		case data.Get(from) != nil:
-			moved[i] = parse(data.Get(from).Value, stamp)
-		}
-		movers = append(movers, i)
-	}
-	for _, f := range r.mapped {
-		if f.Ref == "" {
-			patch.dropOtherCases(pathOf(f), r)
-		}
-	}
-	for _, i := range movers {
-		path := pathOf(r.mapped[i])
-		if parent := patch.get(path[:len(path)-1]...); moved[i] == nil && parent != nil {
-			delete(parent.Members, path[len(path)-1])
-		}
-		if moved[i] != nil {
-			patch.set(path, moved[i])
-		}
-	}
-}
-
-// spells reports whether a path can be followed key by key, to its end or into a leaf.
-func (n *node) spells(path []string) bool {
-	for _, key := range path {
-		if !n.isObject() {
-			break
-		}
-		n = n.Members[key]
-	}
-	return n != nil
-}
-
-// dropOtherCases removes the keys that spell a part of a path in another case, unless the table maps those too.
-func (n *node) dropOtherCases(path []string, r *Rules) {
-	for depth := 1; depth < len(path) && n.get(path[:depth]...).isObject(); depth++ {
-		maps.DeleteFunc(n.get(path[:depth]...).Members, func(key string, _ *node) bool {
-			return key != path[depth] && strings.EqualFold(key, path[depth]) && !r.maps(append(slices.Clone(path[:depth]), key))
-		})
-	}
-}
-
-func (r *Rules) maps(path []string) bool {
-	for _, f := range r.mapped {
-		if within(pathOf(f), path) {
-			return true
-		}
-	}
-	return false
-}
-
-// take merges a message into the contribution.
-func (c *Contribution) take(r *Rules, operation message.Operation, patch *node, stamp Stamp, mark identity.Mark) {
-	said, deleted := overlay(c.said, patch), operation.Deletes(c.Deleted)
-	if deleted {
-		said = &node{}
-	}
-	if c.Revision == 0 || deleted != c.Deleted || diff(c.said, said) != nil {
-		c.revise()
-	}
-	c.said, c.Deleted, c.Mark, c.unsaved = said, deleted, c.Mark.With(mark), true
-	// A change to a reference is also one to the list that it stands beside.
-	for name, path := range r.leaders {
-		if ref, list := c.said.get(refsKey, name), c.said.get(path...); ref != nil && list != nil && ref.Stamp == stamp {
-			list.Stamp = stamp
-		}
-	}
-}
 
 // writeRefs gives the same text for the same references. An empty one is null, and so withdraws.
 func writeRefs(field message.References) []byte {
@@ -173,9 +97,9 @@ func referenceKey(typ string, id message.Identifier) int64 {
 	return pg.LockKey(typ, id.SystemID, id.EntityID)
 }
 
-// refers returns the keys of all identifiers that the contribution refers to.
-func (c *Contribution) refers() (keys []int64) {
-	refs := c.said.get(refsKey)
+// refers returns the keys of all identifiers that a contribution's tree refers to.
+func (n *node) refers() (keys []int64) {
+	refs := n.get(refsKey)
 	for _, name := range keysOf(refs) {
 		for _, ref := range readRefs(refs.Members[name]).Items {
 			for _, id := range ref.ID {
@@ -186,9 +110,9 @@ func (c *Contribution) refers() (keys []int64) {
 	return slices.Compact(slices.Sorted(slices.Values(keys)))
 }
 
-// ChangeRefs lets change alter each reference, and reports whether it has. No value gets newer by that.
-func (c *Contribution) ChangeRefs(change func(*message.Reference)) (changed bool) {
-	refs := c.said.get(refsKey)
+// changeRefs lets change alter each reference, and reports whether it has. No value gets newer by that.
+func (n *node) changeRefs(change func(*message.Reference)) (changed bool) {
+	refs := n.get(refsKey)
 	for _, name := range keysOf(refs) {
 		leaf := refs.Members[name]
 		field := readRefs(leaf)
@@ -199,12 +123,12 @@ func (c *Contribution) ChangeRefs(change func(*message.Reference)) (changed bool
 			leaf.Value, changed = now, true
 		}
 	}
-	c.unsaved = c.unsaved || changed
 	return changed
 }
 
-// Absorb takes in another contribution that has turned out to be about the same record. The later one prevails.
-func (c *Contribution) Absorb(other *Contribution) {
+// absorb takes in another contribution that has turned out to be about the same record. The later one prevails,
+// and their messages can no longer be told apart.
+func (c *Contribution) absorb(other *Contribution) {
 	earlier, later := other, c
 	if other.Mark.Message > c.Mark.Message {
 		earlier, later = c, other
@@ -213,6 +137,17 @@ func (c *Contribution) Absorb(other *Contribution) {
 	if !later.Deleted {
 		said = overlay(earlier.said, later.said)
 	}
-	c.said, c.Deleted, c.Mark, c.unsaved = said, later.Deleted, c.Mark.With(other.Mark), true
+	mark := c.Mark.With(other.Mark)
+	c.sum = later.sum
+	c.said, c.Mark, c.Since = said, mark, mark.Message
+	c.upkeep, c.restarts = upkeep{Behind: c.Behind}, true
 	c.revise()
+}
+
+func referenceKeys(ref message.Reference) []int64 {
+	keys := make([]int64, len(ref.ID))
+	for i, id := range ref.ID {
+		keys[i] = referenceKey(ref.Type, id)
+	}
+	return keys
 }

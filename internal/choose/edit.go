@@ -26,21 +26,24 @@ type Edit struct {
 // AddEdits makes local edits part of our own system's contribution. row is the object as its handler has read it just
 // before the edits were, or nil if it is deleted. wasDeleted is what Crosswalk knew.
 func (s *State) AddEdits(r *Rules, edits []Edit, row *message.Message, wasDeleted bool, number int64) error {
-	stampOf := func(e Edit) Stamp { return Stamp{Message: number, Micros: e.At.UnixMicro()} }
-	record := message.Identifier{SystemID: s.own, EntityID: message.Normalize(s.ObjectID)}
+	turn := s.turn(number)
+	record := s.ownRecord()
 	i := slices.IndexFunc(s.Contributions, func(c *Contribution) bool { return c.Source == s.own && c.Record == record })
-	own := &Contribution{Source: s.own, Record: record, said: &node{}}
+	own := &Contribution{Source: s.own, Record: record}
 	if i >= 0 {
 		own = s.Contributions[i]
 	}
+	// A message of our own system may come with the edits, and has that number for its own saying.
+	said := &saying{Number: -number, Operation: message.Upsert, Stamped: true, Stamp: Stamp{Message: -number, Turn: turn}}
 	for _, e := range edits {
 		s.taken = append(s.taken, e.ID)
 	}
 	if row == nil {
-		s.deleteOwn(own, i < 0, wasDeleted)
+		said.Operation = message.Delete
+		s.deleteOwn(r, own, said, i < 0, wasDeleted)
 		return nil
 	}
-	now, err := r.patchOf(row, Stamp{})
+	now, err := r.patchOf(row)
 	if err != nil {
 		return err
 	}
@@ -52,24 +55,28 @@ func (s *State) AddEdits(r *Rules, edits []Edit, row *message.Message, wasDelete
 		}
 		patch.leaves(nil, func(path []string, _ *node) { s.edited = append(s.edited, path) })
 		// An edit is news even where it repeats our own earlier value, since the row had another in between.
-		own.said, own.Deleted = overwrite(own.said, patch, stampOf(e)), false
-		own.revise()
+		r.seal(patch)
+		said.Patch = overwrite(said.Patch, patch, Stamp{Message: number, Micros: e.At.UnixMicro(), Turn: turn})
 	}
-	if i < 0 && own.changed {
+	if said.Patch == nil {
+		return nil
+	}
+	own.follow(r, said)
+	own.revise()
+	if i < 0 {
 		s.Contributions = append(s.Contributions, own)
 	}
 	return nil
 }
 
 // deleteOwn withdraws all that our own system has said, also about the objects that were merged into this one.
-func (s *State) deleteOwn(own *Contribution, isNew, wasDeleted bool) {
+func (s *State) deleteOwn(r *Rules, own *Contribution, said *saying, isNew, wasDeleted bool) {
 	if isNew && !wasDeleted {
 		s.Contributions = append(s.Contributions, own)
 	}
 	for _, c := range s.Contributions {
 		if c.Source == s.own && !c.Deleted {
-			c.said, c.Deleted = &node{}, true
-			c.revise()
+			c.follow(r, said)
 		}
 	}
 }
@@ -120,7 +127,7 @@ func (s *State) columnsOf(r *Rules, e Edit) *node {
 			case f.Ref != "" && value.hasValue():
 				id := message.Identifier{SystemID: s.own, EntityID: message.Normalize(jsonpath.New(v).Text())}
 				value.Value = writeRefs(message.References{Items: []message.Reference{{Type: f.Target(), ID: []message.Identifier{id}}}})
-			case f.Ref == "" && old.isObject() && value.isObject():
+			case f.Ref == "" && old.isObject() && value.isObject() && !r.ruleAt(path).Last:
 				value = diff(old, value)
 			}
 			if value != nil {
@@ -137,7 +144,7 @@ func (s *State) differs(path []string, leaf *node) bool {
 		return !s.rowLinks(path[1]).same(s.given.Refs[path[1]]) && (leaf.hasValue() || len(s.given.Refs[path[1]].Items) > 0)
 	}
 	given := s.givenData().get(path[1:]...)
-	return (leaf.hasValue() || given.hasValue()) && !sameLeaf(given, leaf)
+	return (leaf.hasValue() || given.hasValue()) && diff(given, parseData(leaf.json())) != nil
 }
 
 // rowLinks returns a reference as the row has it.
@@ -160,16 +167,13 @@ func (s *State) rowLinks(name string) Links {
 // seeEdits notes that the handler has the row's values where that was edited, so that an edit which has lost is undone.
 // A field that the rules have no value for is left to whoever edits it.
 func (c *Choice) seeEdits() {
+	c.before = cmp.Or(c.before, new(c.given))
 	data := c.givenData()
 	for _, path := range c.edited {
 		_, chosen := c.Refs[path[1]]
 		switch {
 		case path[0] == refsKey && chosen:
-			c.given.Refs = maps.Clone(c.given.Refs)
-			if c.given.Refs == nil {
-				c.given.Refs = map[string]Links{}
-			}
-			c.given.Refs[path[1]] = c.rowLinks(path[1])
+			c.giveRef(path[1], c.rowLinks(path[1]))
 		case path[0] == dataKey && c.now.get(path[1:]...) != nil:
 			data.set(path[1:], cmp.Or(c.row.get(path...), &node{Value: null}))
 		}

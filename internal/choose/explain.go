@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/crosswalk/crosswalk/internal/message"
 )
 
 // Said is one source's value for a field.
@@ -30,14 +32,21 @@ type Reason struct {
 // Reasons explains each field of Data by its path, and each reference by its name.
 func (v *Values) Reasons() (fields, refs map[string]*Reason) {
 	fields, refs = map[string]*Reason{}, map[string]*Reason{}
-	for _, p := range v.picks {
+	for _, p := range v.explained() {
 		r := &Reason{Said: Said{Value: json.RawMessage(null)}, Rule: p.rule.String(), Others: []Said{}}
 		for _, o := range p.offers {
 			stamp := o.newest()
+			if o.unknown() {
+				r.Others = append(r.Others, Said{Value: o.json(), Source: o.from.Source})
+				continue
+			}
 			r.Others = append(r.Others, Said{
 				Value: o.json(), Source: o.from.Source, Record: o.from.Record.String(),
 				Number: stamp.Message, Time: new(time.UnixMicro(stamp.Micros).UTC()),
 			})
+		}
+		if p.offers[0].from.Source == message.CorrectionSource {
+			r.Rule, r.Others[0].Record = "correction", ""
 		}
 		if p.winner() != nil {
 			r.Said, r.Others = r.Others[0], slices.Clip(r.Others[1:])
@@ -58,3 +67,37 @@ func (s *State) Given(path []string) json.RawMessage {
 	}
 	return nil
 }
+
+// explained returns the picks, with each correction before what the sources say there.
+func (v *Values) explained() (picks []pick) {
+	for _, p := range v.picks {
+		p.offers = slices.DeleteFunc(slices.Clone(p.offers), func(o offer) bool { return o.unknown() && !o.hasValue() })
+		if len(p.offers) > 0 {
+			picks = append(picks, p)
+		}
+	}
+	for _, c := range v.corrected {
+		c.offers = slices.Clip(c.offers)
+		for _, p := range picks {
+			for _, o := range p.offers {
+				if within(c.path, p.path) && parseData(o.json()).get(c.path[len(p.path):]...) != nil {
+					said := parse(o.json(), o.newest()).get(c.path[len(p.path):]...)
+					c.offers = append(c.offers, offer{o.from, said})
+				}
+			}
+		}
+		picks = append(slices.DeleteFunc(picks, func(p pick) bool { return within(p.path, c.path) }), c)
+	}
+	return picks
+}
+
+// Corrected returns the paths that people have set.
+func (v *Values) Corrected() (paths []string) {
+	for _, p := range v.corrected {
+		paths = append(paths, writePath(p.path[1:]))
+	}
+	return paths
+}
+
+// Remembered reports whether the object's handler has ever been given chosen values, and none past them since.
+func (s *State) Remembered() bool { return s.stored != nil && string(s.stored) != stale }

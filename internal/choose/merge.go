@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // unknown stands in for a value that the handler may or may not have. It differs from any that is chosen.
@@ -13,6 +15,7 @@ var unknown = jsontext.Value(`["\u0001unknown"]`)
 // MayHave notes that the handler may have copied another object's values to this one, as in a merge or a split.
 // Whatever of those is not chosen here is then cleared.
 func (s *State) MayHave(other *State) {
+	s.writeBorn()
 	data := s.givenData()
 	other.givenData().leaves(nil, func(path []string, leaf *node) {
 		if leaf.hasValue() && !data.get(path...).hasValue() {
@@ -22,10 +25,40 @@ func (s *State) MayHave(other *State) {
 	s.given.Data = data.json()
 	for name, links := range other.given.Refs {
 		if !slices.ContainsFunc(s.given.Refs[name].Items, func(l Link) bool { return l.ObjectID != "" }) {
-			if s.given.Refs == nil {
-				s.given.Refs = map[string]Links{}
-			}
-			s.given.Refs[name] = Links{List: links.List, Items: []Link{{ObjectID: string(unknown)}}}
+			s.giveRef(name, Links{List: links.List, Items: []Link{{ObjectID: string(unknown)}}})
+		}
+	}
+}
+
+// CopyOf is for an object that a split has made as a copy of another. Of those values it keeps the ones of no known source.
+func (s *State) CopyOf(r *Rules, other *State) {
+	s.given.Seen = true
+	rest := &node{}
+	for _, p := range r.Pick(other.Contributions).picks {
+		if won := p.winner(); won != nil && won.unknown() {
+			rest.set(p.path, won.node)
+		}
+	}
+	s.inherit(rest)
+}
+
+// Demote is for the object that a merge drops. Where the last message wins, the kept one's values come first.
+// number is above those of all messages so far.
+func (s *State) Demote(kept *State, number int64) {
+	d := demotion{Merge: pg.LockKey(s.Aliases.Type, s.ObjectID), Turn: max(s.turn(number), kept.turn(number))}
+	for _, c := range s.Contributions {
+		if !kept.Aliases.Has(c.Record) {
+			c.Behind, c.unsaved = slices.Insert(c.Behind, 0, d), true
+		}
+	}
+}
+
+// Promote ends what Demote has done to an object that was merged into this one.
+func (s *State) Promote(dropped string) {
+	merge := pg.LockKey(s.Aliases.Type, dropped)
+	for _, c := range s.Contributions {
+		if i := slices.IndexFunc(c.Behind, func(d demotion) bool { return d.Merge == merge }); i >= 0 {
+			c.Behind, c.unsaved = slices.Delete(c.Behind, i, i+1), true
 		}
 	}
 }

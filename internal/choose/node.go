@@ -19,6 +19,12 @@ type Stamp struct {
 	Micros int64 `json:"t,omitzero"`
 	// Place is its place in the order of acceptance if it had no Time. Messages that are stored together share a time.
 	Place int64 `json:"p,omitzero"`
+	// Turn is the place, among those applied to the object, of the last message that has said it, if only again.
+	Turn int64 `json:"l,omitzero"`
+	// Clears marks a null that has taken the place of its source's own value.
+	Clears bool `json:"c,omitzero"`
+	// Gone marks a value whose record has been deleted since.
+	Gone bool `json:"g,omitzero"`
 }
 
 func (s Stamp) compare(other Stamp) int {
@@ -29,8 +35,8 @@ func (s Stamp) compare(other Stamp) int {
 // which remembers that a value was withdrawn.
 type node struct {
 	// Value is nil for an object.
-	Value   jsontext.Value   `json:"v,omitzero"`
-	Members map[string]*node `json:"m,omitempty"`
+	Value   jsontext.Value
+	Members map[string]*node
 	Stamp
 }
 
@@ -208,4 +214,61 @@ func writePath(keys []string) string {
 		escaped[i] = strings.ReplaceAll(key, ".", `\.`)
 	}
 	return strings.Join(escaped, ".")
+}
+
+// every reports whether a test holds for each leaf and each empty object of n, or for n if it is one.
+func (n *node) every(holds func(*node) bool) bool {
+	if len(n.Members) == 0 {
+		return holds(n)
+	}
+	for _, member := range n.Members {
+		if !member.every(holds) {
+			return false
+		}
+	}
+	return true
+}
+
+// changed returns a copy in which change has had its way with each leaf and empty object. It drops one by returning nil.
+func (n *node) changed(change func(leaf node) *node) *node {
+	if len(n.Members) == 0 {
+		return change(*n)
+	}
+	c := &node{Members: make(map[string]*node, len(n.Members)), Stamp: n.Stamp}
+	for key, member := range n.Members {
+		if member = member.changed(change); member != nil {
+			c.Members[key] = member
+		}
+	}
+	if len(c.Members) == 0 {
+		return nil
+	}
+	return c
+}
+
+// without returns n less all that other speaks of, or nil if nothing is left.
+func (n *node) without(other *node) *node {
+	if n == nil || other == nil {
+		return n
+	}
+	if !n.isObject() || !other.isObject() {
+		return nil
+	}
+	rest := &node{Members: map[string]*node{}, Stamp: n.Stamp}
+	for key, member := range n.Members {
+		if member = member.without(other.Members[key]); member != nil {
+			rest.Members[key] = member
+		}
+	}
+	if len(rest.Members) == 0 {
+		return nil
+	}
+	return rest
+}
+
+// only returns a tree that has one node, at a path.
+func only(path []string, n *node) *node {
+	tree := &node{}
+	tree.set(path, n)
+	return tree
 }

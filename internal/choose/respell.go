@@ -16,6 +16,9 @@ func respell(ctx context.Context, tx pgx.Tx, forms message.Forms) error {
 		Type string
 		stored
 	}
+	if err := changeSayings(ctx, tx, speller(forms), `refers is not null`); err != nil {
+		return err
+	}
 	for after := (row{}); ; {
 		rows, err := pg.All[row](ctx, tx, `
 			select type, `+storedColumns+` from crosswalk.contributions
@@ -54,8 +57,18 @@ func respell(ctx context.Context, tx pgx.Tx, forms message.Forms) error {
 	}
 }
 
+func speller(forms message.Forms) func(*message.Reference) {
+	return func(ref *message.Reference) { ref.ID, _ = forms.SpellEach(ref.ID) }
+}
+
 func (c *Contribution) spellRefs(forms message.Forms) {
-	c.ChangeRefs(func(ref *message.Reference) { ref.ID, _ = forms.SpellEach(ref.ID) })
+	if c.said.changeRefs(speller(forms)) {
+		c.unsaved, c.Digest = true, nil
+	}
+	for i, id := range c.Also {
+		c.Also[i] = forms.Spell(message.Identifier{SystemID: c.Source, EntityID: id}).EntityID
+		c.unsaved = c.unsaved || c.Also[i] != id
+	}
 }
 
 // move hangs the contributions of a subject's first identifier on its second.
@@ -71,7 +84,7 @@ func move(ctx context.Context, tx pgx.Tx, forms message.Forms, subject Subject) 
 			continue
 		}
 		if i := slices.IndexFunc(s.Contributions, func(o *Contribution) bool { return o.Source == c.Source && o.Record == to }); i >= 0 {
-			c.Absorb(s.Contributions[i])
+			c.absorb(s.Contributions[i])
 			s.Contributions = slices.Delete(s.Contributions, i, i+1)
 		}
 		c.spellRefs(forms)

@@ -1,15 +1,16 @@
 // Package choose remembers what each source says about its records, and picks among those the values of an object.
 //
-// A Contribution is one source's word on one record. Rules.Pick is the pure function from an object's contributions to
+// A Contribution is one source's word on one record, and the sum of its messages' sayings.
+// Rules.Pick is the pure function from an object's contributions to
 // its values. A State adds what the handler was last given, so that only the difference needs writing.
 package choose
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
+	"github.com/crosswalk/crosswalk/internal/message"
 )
 
 // A contribution is one tree, with Data and Refs under these keys. A reference is a leaf.
@@ -27,6 +28,10 @@ type Rules struct {
 	mapped []config.Field
 	// leaders gives the path of the list that a reference stands beside in a child table. Both must be one source's.
 	leaders map[string][]string
+	// sealed has the paths whose objects are one value each.
+	sealed [][]string
+	// restores means that a record which comes back has the values that it was deleted with.
+	restores bool
 }
 
 type namedRule struct {
@@ -34,12 +39,9 @@ type namedRule struct {
 	config.Rule
 }
 
-// RulesFor returns a type's rules, or nil if it has none.
+// RulesFor returns a type's rules.
 func RulesFor(cfg *config.Config, typ string) *Rules {
 	c := cfg.ChooseFor(typ)
-	if c == nil {
-		return nil
-	}
 	r := &Rules{fallback: c.Default, deletedBy: c.DeletedBy, leaders: map[string][]string{}}
 	for path, rule := range c.Fields {
 		r.named = append(r.named, namedRule{pathOf(config.Field{Path: config.Text(path)}), rule})
@@ -48,16 +50,17 @@ func RulesFor(cfg *config.Config, typ string) *Rules {
 		r.named = append(r.named, namedRule{[]string{refsKey, name}, rule})
 	}
 	table := cfg.Types[typ].Table
+	r.restores = r.deletedBy.Last && cfg.Types[typ].Webhook == nil && (table == nil || table.Deleted != "")
 	if table == nil {
 		return r
 	}
 	r.table, r.mapped = table, table.Fields()
 	for _, f := range r.mapped {
-		// A column's owner is a rule of one source, unless choose has its own.
 		path := pathOf(f)
-		overlaps := func(n namedRule) bool { return within(path, n.path) || within(n.path, path) }
-		if f.Owner != "" && !slices.ContainsFunc(r.named, overlaps) {
-			r.named = append(r.named, namedRule{path, config.Rule{Sources: []string{f.Owner}}})
+		inside := func(other []string) bool { return len(other) > len(path) && within(other, path) }
+		if f.Ref == "" && len(path) > 1 && r.ruleAt(path).Last && !slices.ContainsFunc(r.named, func(n namedRule) bool { return inside(n.path) }) &&
+			!slices.ContainsFunc(r.mapped, func(other config.Field) bool { return inside(pathOf(other)) }) {
+			r.sealed = append(r.sealed, path)
 		}
 	}
 	for name, leader := range table.Leaders() {
@@ -66,11 +69,26 @@ func RulesFor(cfg *config.Config, typ string) *Rules {
 	return r
 }
 
+// ruleAt returns the rule that decides about a path.
+func (r *Rules) ruleAt(path []string) config.Rule {
+	for _, n := range r.named {
+		if within(path, n.path) {
+			return n.Rule
+		}
+	}
+	return r.fallback
+}
+
+// GoesByArrival reports whether the last message wins anything.
+func (r *Rules) GoesByArrival() bool {
+	return r.fallback.Last || slices.ContainsFunc(r.named, func(n namedRule) bool { return n.Last })
+}
+
 func pathOf(f config.Field) []string {
 	if f.Ref != "" {
 		return []string{refsKey, f.Ref}
 	}
-	return append([]string{dataKey}, jsonpath.Split(string(f.Path))...)
+	return append([]string{dataKey}, jsonpath.Split(f.From(""))...)
 }
 
 // within reports whether a path is outer, or lies inside it.
@@ -78,71 +96,34 @@ func within(path, outer []string) bool {
 	return len(path) >= len(outer) && slices.Equal(path[:len(outer)], outer)
 }
 
-// offer is what one contribution has at a path.
-type offer struct {
-	from *Contribution
-	*node
-}
-
-// pick is one decision. Its offers are ranked, and the first stands if the rule allows its source.
-type pick struct {
-	path   []string
-	rule   config.Rule
-	offers []offer
-}
-
-func (p *pick) winner() *offer {
-	if len(p.offers) == 0 || rank(p.rule, p.offers[0].from.Source) < 0 {
-		return nil
-	}
-	return &p.offers[0]
-}
-
-// rank returns a source's place in a rule, or -1 if the rule leaves it out.
-func rank(rule config.Rule, source string) int {
-	if i := slices.Index(rule.Sources, source); i >= 0 {
-		return i
-	}
-	return slices.Index(rule.Sources, config.Rest)
-}
-
-// decide ranks offers: those that the rule allows and that have a value, by the rule, by time, and then by name.
-func decide(path []string, rule config.Rule, offers []offer) pick {
-	slices.SortFunc(offers, func(a, b offer) int {
-		rankA, rankB := rank(rule, a.from.Source), rank(rule, b.from.Source)
-		return cmp.Or(
-			trueFirst(rankA >= 0, rankB >= 0), trueFirst(a.hasValue(), b.hasValue()), cmp.Compare(rankA, rankB),
-			b.newest().compare(a.newest()), a.from.compare(b.from))
-	})
-	return pick{path: path, rule: rule, offers: offers}
-}
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
-}
-
 // Values is what the rules make of an object's contributions.
 type Values struct {
 	picks []pick
-	// Deleted says whether the object is. It means nothing if there is no contribution.
-	Deleted bool
+	// corrected has the values that people have set.
+	corrected []pick
+	// Deleted says whether the object is. Open means that no contribution has a say in that.
+	Deleted, Open bool
 }
 
 // Pick chooses. The result does not depend on the order of the contributions.
 func (r *Rules) Pick(contributions []*Contribution) Values {
-	var offers []offer
+	var offers, corrections []offer
 	for _, c := range contributions {
-		if !c.Deleted {
-			offers = append(offers, offer{c, c.said})
+		switch {
+		case c.void():
+		case c.Source == message.CorrectionSource:
+			corrections = append(corrections, offer{c, c.said})
+		default:
+			offers = append(offers, offer{c, r.view(c)})
 		}
 	}
-	v := Values{Deleted: r.deletes(contributions)}
+	v := Values{Deleted: r.deletes(offers), Open: len(offers) == 0}
+	v.Deleted = v.Deleted || !made(contributions)
+	if len(corrections) > 0 {
+		var corrected Values
+		(&Rules{fallback: config.LastRule()}).pickMembers(&corrected, []string{dataKey}, below(corrections, dataKey))
+		v.corrected = corrected.picks
+	}
 	r.pickMembers(&v, []string{dataKey}, below(offers, dataKey))
 	r.pickMembers(&v, []string{refsKey}, below(offers, refsKey))
 	for i, p := range v.picks {
@@ -151,6 +132,20 @@ func (r *Rules) Pick(contributions []*Contribution) Values {
 		}
 	}
 	return v
+}
+
+// view returns a contribution's tree, with a null for each value that has gone with a delete.
+func (r *Rules) view(c *Contribution) *node {
+	if c.said.every(func(leaf *node) bool { return !leaf.Gone }) {
+		return c.said
+	}
+	return c.said.changed(func(leaf node) *node {
+		if leaf.Gone && (c.Deleted || !r.restores || leaf.isNull()) {
+			return &node{Value: null, Stamp: Stamp{Gone: true}}
+		}
+		leaf.Gone = false
+		return &leaf
+	})
 }
 
 func below(offers []offer, key string) (inner []offer) {
@@ -171,17 +166,21 @@ func (r *Rules) pickMembers(v *Values, above []string, offers []offer) bool {
 	keys := keysOf(nodes...)
 	for _, key := range keys {
 		path, inner := append(slices.Clip(above), key), below(offers, key)
-		if i := slices.IndexFunc(r.named, func(n namedRule) bool { return slices.Equal(n.path, path) }); i >= 0 {
-			v.picks = append(v.picks, decide(path, r.named[i].Rule, inner))
+		named := slices.IndexFunc(r.named, func(n namedRule) bool { return slices.Equal(n.path, path) })
+		rule := r.fallback
+		if named >= 0 {
+			rule = r.named[named].Rule
+		}
+		inner = withoutReplaced(rule, inner)
+		p := decide(path, rule, inner)
+		if len(p.offers) == 0 {
 			continue
 		}
-		p := decide(path, r.fallback, inner)
 		// An object that no rule names is chosen member by member.
 		ruledBelow := slices.ContainsFunc(r.named, func(n namedRule) bool { return within(n.path, path) })
-		if (ruledBelow || inner[0].isObject()) && r.pickMembers(v, path, inner) {
-			continue
+		if named >= 0 || !ruledBelow && !p.offers[0].isObject() || !r.pickMembers(v, path, inner) {
+			v.picks = append(v.picks, p)
 		}
-		v.picks = append(v.picks, p)
 	}
 	return len(keys) > 0
 }
@@ -199,19 +198,29 @@ func (v *Values) follow(p pick, leader []string) pick {
 }
 
 // deletes applies deleted_by: one of its sources has deleted all its records. Without it, every source must have.
-func (r *Rules) deletes(contributions []*Contribution) bool {
-	alive := map[string]bool{}
-	for _, c := range contributions {
-		alive[c.Source] = alive[c.Source] || !c.Deleted
+// Under last, any source will do, until another's upsert brings the object back.
+func (r *Rules) deletes(offers []offer) bool {
+	alive, removed := map[string]bool{}, map[string]int64{}
+	var upserted int64
+	for _, o := range offers {
+		c := o.from
+		// A merge with an object that was deleted does not delete the kept one.
+		if !c.speaks() || r.deletedBy.Last && c.Deleted && len(c.behind(c.Removed)) > 0 {
+			continue
+		}
+		alive[c.Source], removed[c.Source] = alive[c.Source] || !c.Deleted, max(removed[c.Source], c.Removed)
+		if len(c.behind(c.Upserted)) == 0 {
+			upserted = max(upserted, c.Upserted)
+		}
 	}
-	anyAlive := false
+	anyAlive := len(alive) == 0
 	for source, isAlive := range alive {
-		if !isAlive && rank(r.deletedBy, source) >= 0 {
+		if !isAlive && rank(r.deletedBy, source) >= 0 && (!r.deletedBy.Last || removed[source] > upserted) {
 			return true
 		}
 		anyAlive = anyAlive || isAlive
 	}
-	return r.deletedBy.Sources == nil && !anyAlive
+	return !anyAlive && (r.deletedBy.Sources == nil || r.deletedBy.Last)
 }
 
 // data returns the chosen Data.
@@ -219,8 +228,15 @@ func (v *Values) data() *node {
 	data := &node{Members: map[string]*node{}}
 	for _, p := range v.picks {
 		if won := p.winner(); won != nil && p.path[0] == dataKey {
-			data.set(p.path[1:], won.node)
+			data.set(p.path[1:], overlay(p.inherited(), won.node))
 		}
+	}
+	for _, p := range v.corrected {
+		// A correction may lie inside a value that is otherwise whole.
+		if outer := data.get(p.path[1]); outer != nil && len(p.path) > 2 {
+			data.Members[p.path[1]] = parseData(outer.json())
+		}
+		data.set(p.path[1:], p.offers[0].node)
 	}
 	return data
 }

@@ -16,6 +16,9 @@ import (
 func (s *State) Share() []message.Contribution {
 	shared := []message.Contribution{}
 	for _, c := range slices.SortedFunc(slices.Values(s.Contributions), (*Contribution).compare) {
+		if c.Source == message.UnknownSource || c.void() {
+			continue
+		}
 		shared = append(shared, message.Contribution{
 			Source: c.Source, Record: c.Record, Revision: c.Revision, Deleted: c.Deleted, Changes: c.changes(),
 		})
@@ -26,7 +29,7 @@ func (s *State) Share() []message.Contribution {
 func (c *Contribution) changes() (changes []message.Change) {
 	trees := map[Stamp]*node{}
 	c.said.leaves(nil, func(path []string, leaf *node) {
-		if len(path) == 1 {
+		if len(path) == 1 || leaf.Gone {
 			return
 		}
 		stamp := Stamp{Micros: leaf.Micros, Place: leaf.Place}
@@ -48,6 +51,7 @@ func (c *Contribution) changes() (changes []message.Change) {
 
 // Receive takes those of a message's contributions that are newer than ours. What our own system says, we know best.
 func (s *State) Receive(r *Rules, m *message.Message, number int64) error {
+	turn := s.turn(number)
 	for _, theirs := range m.Contributions {
 		if theirs.Source == s.own || !s.Aliases.Has(theirs.Record) {
 			continue
@@ -60,19 +64,22 @@ func (s *State) Receive(r *Rules, m *message.Message, number int64) error {
 			i, s.Contributions = len(s.Contributions), append(s.Contributions, &Contribution{Source: theirs.Source, Record: theirs.Record})
 		}
 		c := s.Contributions[i]
-		// What the sender has said in ordinary messages, before it had choose, is in no copy of its own.
-		if theirs.Deleted || c.Source != m.Source || c.Mark.Message == 0 {
-			c.said = &node{}
+		said := &saying{Number: number, Operation: message.Upsert, Stamped: true, Stamp: Stamp{Message: number, Turn: turn}}
+		if theirs.Deleted {
+			said.Operation = message.Delete
 		}
-		c.Deleted, c.Revision, c.unsaved, c.changed = theirs.Deleted, theirs.Revision, true, true
+		// What the sender has said in ordinary messages, before it had choose, is in no copy of its own.
+		said.Whole = c.Source != m.Source || c.Mark.Message == 0
 		for _, change := range theirs.Changes {
 			// With no source, the values are read under the default paths.
-			patch, err := r.patchOf(&message.Message{Data: change.Data, Refs: change.Refs}, Stamp{})
+			patch, err := r.patchOf(&message.Message{Data: change.Data, Refs: change.Refs})
 			if err != nil {
 				return err
 			}
-			c.said = overwrite(c.said, patch, Stamp{Message: number, Micros: change.Time.UnixMicro(), Place: change.Order})
+			said.Patch = overwrite(said.Patch, patch, Stamp{Message: number, Micros: change.Time.UnixMicro(), Place: change.Order, Turn: turn})
 		}
+		c.follow(r, said)
+		c.Revision, c.changed = theirs.Revision, true
 	}
 	return nil
 }

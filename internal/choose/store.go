@@ -1,7 +1,9 @@
 package choose
 
 import (
+	"bytes"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -20,14 +22,27 @@ type stored struct {
 	identity.Mark
 	Said     []byte
 	Revision int64
+	Last     int64
+	Standing []byte
 }
 
-const storedColumns = `source, system_id, entity_id, deleted, version, message, time, said, revision`
+// storedStanding is the column of that name.
+type storedStanding struct {
+	standing
+	upkeep
+}
+
+const storedColumns = `source, system_id, entity_id, deleted, version, message, time, said, revision, coalesce(last, 0), standing`
 
 func (r *stored) read() (*Contribution, error) {
-	c := &Contribution{
-		Source: r.Source, Record: message.Identifier{SystemID: r.System, EntityID: r.Entity}, Deleted: r.Deleted, Mark: r.Mark,
-		Revision: r.Revision,
+	c := &Contribution{Source: r.Source, Record: message.Identifier{SystemID: r.System, EntityID: r.Entity}, Revision: r.Revision}
+	c.sum = earlier(r.Mark, r.Deleted, nil)
+	if r.Standing != nil {
+		var s storedStanding
+		if err := json.Unmarshal(r.Standing, &s); err != nil {
+			return nil, err
+		}
+		c.standing, c.upkeep, c.Last = s.standing, s.upkeep, r.Last
 	}
 	return c, json.Unmarshal(r.Said, &c.said)
 }
@@ -75,7 +90,7 @@ func Load(ctx context.Context, db pg.DB, own string, subjects []Subject) ([]*Sta
 	return states, pg.Send(ctx, db, &b)
 }
 
-// loadGiven reads what each object's handler was given or, for an object older than the rules, who has written to it.
+// loadGiven reads what each object's handler was given or, for one that is not remembered, who has written to it.
 func loadGiven(b *pgx.Batch, states []*State, owners []int, types, objectIDs []string) {
 	type row struct {
 		Owner   int
@@ -92,6 +107,10 @@ func loadGiven(b *pgx.Batch, states []*State, owners []int, types, objectIDs []s
 			s.addEarlier(r.Source, identity.Mark{Version: r.Version, Message: r.Message, Time: r.Time}, r.Deleted)
 			return nil
 		}
+		if s.stored = r.Given; string(r.Given) == stale {
+			s.forgetAll()
+			return nil
+		}
 		return json.Unmarshal(r.Given, &s.given)
 	}, `
 		select k.owner, g.* from unnest($1::integer[], $2::text[], $3::text[]) k(owner, type, object_id)
@@ -102,8 +121,8 @@ func loadGiven(b *pgx.Batch, states []*State, owners []int, types, objectIDs []s
 			select null, source, (select deleted from crosswalk.objects o where (o.type, o.object_id) = (k.type, k.object_id)),
 				version, message, time
 			from crosswalk.marks m
-			where (m.type, m.object_id) = (k.type, k.object_id) and source <> $4 and not exists (select from chosen)
-		) g`, owners, types, objectIDs, message.RepairSource)
+			where (m.type, m.object_id) = (k.type, k.object_id) and source <> $4 and not exists (select from chosen where given::text <> $5)
+		) g`, owners, types, objectIDs, message.RepairSource, stale)
 	pg.QueueEach(b, func(r struct{ Owner int }) error { states[r.Owner].Edited = true; return nil }, `
 		select k.owner from unnest($1::integer[], $2::text[], $3::text[]) k(owner, type, object_id)
 		where exists (select from crosswalk.edits e where (e.type, e.object_id) = (k.type, k.object_id) offset 0)`,
@@ -131,7 +150,15 @@ func LoadObjects(ctx context.Context, db pg.DB, own, typ string, objectIDs ...st
 func Save(b *pgx.Batch, states ...*State) error {
 	var rows contributionRows
 	var types, objectIDs, givens []string
+	var events eventRows
 	for _, s := range states {
+		for _, c := range s.outdated {
+			c.remove(b, s.Aliases.Type, c.Record, "contributions", "sayings")
+		}
+		s.outdated = nil
+		if err := events.add(s); err != nil {
+			return err
+		}
 		for _, c := range s.Contributions {
 			if err := rows.add(b, s.Aliases.Type, c); err != nil {
 				return err
@@ -147,27 +174,40 @@ func Save(b *pgx.Batch, states ...*State) error {
 		if err != nil {
 			return err
 		}
+		if bytes.Equal(raw, s.stored) {
+			continue
+		}
+		s.stored = raw
 		types, objectIDs, givens = append(types, s.Aliases.Type), append(objectIDs, s.ObjectID), append(givens, string(raw))
 	}
 	rows.write(b)
+	events.write(b)
 	if len(types) > 0 {
 		b.Queue(`
-			insert into crosswalk.chosen as c (type, object_id, given)
+			insert into crosswalk.chosen (type, object_id, given)
 			select type, object_id, given::json from unnest($1::text[], $2::text[], $3::text[]) n(type, object_id, given)
-			on conflict (type, object_id) do update set given = excluded.given where c.given::text <> excluded.given::text`,
+			on conflict (type, object_id) do update set given = excluded.given`,
 			types, objectIDs, givens)
 	}
 	return nil
 }
 
+// remove deletes the rows that some tables have for the contribution under an identifier.
+func (c *Contribution) remove(b *pgx.Batch, typ string, on message.Identifier, tables ...string) {
+	for _, table := range tables {
+		b.Queue(`delete from crosswalk.`+table+` where `+ofRecord, typ, on.SystemID, on.EntityID, c.Source)
+	}
+}
+
 // contributionRows holds contributions as the columns that unnest takes.
 type contributionRows struct {
-	keys                  message.Keys
-	sources, said, refers []string
-	deleted               []bool
-	versions              []*int64
-	messages, revisions   []int64
-	times                 []*time.Time
+	keys                             message.Keys
+	sources, said, refers, standings []string
+	deleted                          []bool
+	versions                         []*int64
+	messages, revisions, lasts       []int64
+	times                            []*time.Time
+	sayings                          sayingRows
 }
 
 func (r *contributionRows) add(b *pgx.Batch, typ string, c *Contribution) error {
@@ -175,36 +215,52 @@ func (r *contributionRows) add(b *pgx.Batch, typ string, c *Contribution) error 
 		return nil
 	}
 	if c.hungOn != nil {
-		b.Queue(`delete from crosswalk.contributions where (type, system_id, entity_id, source) = ($1, $2, $3, $4)`,
-			typ, c.hungOn.SystemID, c.hungOn.EntityID, c.Source)
+		c.remove(b, typ, *c.hungOn, "contributions")
+		b.Queue(`update crosswalk.sayings set (system_id, entity_id) = ($5, $6) where `+ofRecord,
+			typ, c.hungOn.SystemID, c.hungOn.EntityID, c.Source, c.Record.SystemID, c.Record.EntityID)
 	}
-	said, err := json.Marshal(c.said)
+	if c.restarts {
+		c.remove(b, typ, c.Record, "sayings")
+	}
+	for _, s := range c.added {
+		if err := r.sayings.add(typ, c, s); err != nil {
+			return err
+		}
+	}
+	c.unsaved, c.hungOn, c.restarts, c.added = false, nil, false, nil
+	if c.void() {
+		c.remove(b, typ, c.Record, "contributions")
+		return nil
+	}
+	said, err := c.said.MarshalJSON()
 	if err != nil {
 		return err
 	}
-	// An array in an array would have to be as long as the others, so each goes as text.
-	refers, err := json.Marshal(c.refers())
+	standing, err := json.Marshal(&storedStanding{c.standing, c.upkeep})
 	r.keys.Add(typ, c.Record)
 	r.sources, r.said, r.deleted = append(r.sources, c.Source), append(r.said, string(said)), append(r.deleted, c.Deleted)
 	r.versions, r.messages = append(r.versions, c.Mark.Version), append(r.messages, c.Mark.Message)
-	r.times, r.revisions, r.refers = append(r.times, c.Mark.Time), append(r.revisions, c.Revision), append(r.refers, string(refers))
+	r.times, r.revisions, r.refers = append(r.times, c.Mark.Time), append(r.revisions, c.Revision), append(r.refers, pg.ArrayOf(c.said.refers()))
+	r.lasts, r.standings = append(r.lasts, c.Last), append(r.standings, string(standing))
 	return err
 }
 
 func (r *contributionRows) write(b *pgx.Batch) {
+	r.sayings.write(b)
 	if len(r.sources) == 0 {
 		return
 	}
+	const values = `deleted, version, message, time, said, revision, last, standing, refers`
 	b.Queue(`
-		insert into crosswalk.contributions (type, `+storedColumns+`, refers)
-		select type, source, system_id, entity_id, deleted, version, message, time, said::json, revision,
-			translate(nullif(refers, '[]'), '[]', '{}')::bigint[]
-		from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::bigint[], $7::bigint[],
-			$8::timestamptz[], $9::text[], $10::bigint[], $11::text[]) n(type, `+storedColumns+`, refers)
-		on conflict (type, system_id, entity_id, source) do update set (deleted, version, message, time, said, revision, refers) =
-			(excluded.deleted, excluded.version, excluded.message, excluded.time, excluded.said, excluded.revision, excluded.refers)`,
+		insert into crosswalk.contributions (type, source, system_id, entity_id, `+values+`)
+		select type, source, system_id, entity_id, deleted, version, message, time, said::json, revision, nullif(last, 0), standing::json,
+			nullif(refers, '{}')::bigint[]
+		from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::bigint[], $7::bigint[], $8::timestamptz[],
+			$9::text[], $10::bigint[], $11::bigint[], $12::text[], $13::text[]) n(type, source, system_id, entity_id, `+values+`)
+		on conflict (type, system_id, entity_id, source)
+		do update set (`+values+`) = (excluded.`+strings.ReplaceAll(values, ", ", ", excluded.")+`)`,
 		r.keys.Types, r.sources, r.keys.Systems, r.keys.Entities, r.deleted, r.versions, r.messages, r.times, r.said,
-		r.revisions, r.refers)
+		r.revisions, r.lasts, r.standings, r.refers)
 }
 
 // Object names one by its type and id.
@@ -212,10 +268,6 @@ type Object = owner.Object
 
 // Referrers returns the objects with a contribution that refers to any of the identifiers, sorted.
 func Referrers(ctx context.Context, db pg.DB, own string, to message.Reference) ([]Object, error) {
-	keys := make([]int64, len(to.ID))
-	for i, id := range to.ID {
-		keys[i] = referenceKey(to.Type, id)
-	}
 	return pg.All[Object](ctx, db, `
 		select distinct c.type, o.object_id from crosswalk.contributions c cross join lateral (
 			select object_id from crosswalk.identifiers i
@@ -223,5 +275,5 @@ func Referrers(ctx context.Context, db pg.DB, own string, to message.Reference) 
 			union all
 			select coalesce(merged_into, object_id) from crosswalk.objects o
 			where c.system_id = $2 and o.type = c.type and o.object_id in (c.entity_id, upper(c.entity_id))
-		) o where c.refers && $1::bigint[] order by 1, 2`, keys, own)
+		) o where c.refers && $1::bigint[] order by 1, 2`, referenceKeys(to), own)
 }

@@ -24,10 +24,12 @@ type Choose struct {
 	DeletedBy Rule            `yaml:"deleted_by"`
 }
 
-// Rule lists sources, best first. It is written as a list, or as "newest".
+// Rule lists sources, best first. It is written as a list, as "newest" or as "last".
 type Rule struct {
 	Sources []string
-	line    int
+	// Last lets the last message to arrive win, whatever its time.
+	Last bool
+	line int
 }
 
 // Rest stands in a rule for the sources that it does not name, newest first.
@@ -36,16 +38,22 @@ const Rest = "*"
 // NewestRule returns the rule "newest".
 func NewestRule() Rule { return Rule{Sources: []string{Rest}} }
 
+// LastRule returns the rule "last".
+func LastRule() Rule { return Rule{Sources: []string{Rest}, Last: true} }
+
+// Lists reports whether the rule names any source.
+func (r Rule) Lists() bool { return len(r.Sources) > 1 || len(r.Sources) == 1 && r.Sources[0] != Rest }
+
 // UnmarshalYAML implements yaml.NodeUnmarshaler.
 func (r *Rule) UnmarshalYAML(node ast.Node) error {
 	r.line = node.GetToken().Position.Line
 	list, ok := node.(*ast.SequenceNode)
-	if word, _ := spelling(node); word == "newest" {
-		r.Sources = []string{Rest}
+	if word, _ := spelling(node); word == "newest" || word == "last" {
+		r.Sources, r.Last = []string{Rest}, word == "last"
 		return nil
 	}
 	if !ok || len(list.Values) == 0 {
-		return errors.New(`must be newest, or a list of sources such as [ERP, CRM, "*"]`)
+		return errors.New(`must be last, newest, or a list of sources such as [ERP, CRM, "*"]`)
 	}
 	for _, entry := range list.Values {
 		source, _ := spelling(entry)
@@ -60,6 +68,9 @@ func (r *Rule) UnmarshalYAML(node ast.Node) error {
 
 // String writes the rule as the file does.
 func (r Rule) String() string {
+	if r.Last {
+		return "last"
+	}
 	if slices.Equal(r.Sources, []string{Rest}) {
 		return "newest"
 	}
@@ -79,15 +90,18 @@ func (f *File) Chooses(typ string) bool {
 	return f.Types[typ].Choose != nil || f.Defaults.Choose != nil
 }
 
-// ChooseFor returns a type's rules with those of the defaults beneath them, or nil.
+// ChooseFor returns a type's rules with those of the defaults beneath them. Without any, the last message wins.
 func (f *File) ChooseFor(typ string) *Choose {
 	if !f.Chooses(typ) {
-		return nil
+		return &Choose{Default: LastRule(), DeletedBy: LastRule()}
 	}
 	own, defaults := cmp.Or(f.Types[typ].Choose, &Choose{}), cmp.Or(f.Defaults.Choose, &Choose{})
 	c := &Choose{
 		Default: own.Default.Or(defaults.Default).Or(NewestRule()), DeletedBy: own.DeletedBy.Or(defaults.DeletedBy),
 		Fields: map[string]Rule{}, Refs: map[string]Rule{},
+	}
+	if c.Default.Last {
+		c.DeletedBy = c.DeletedBy.Or(c.Default)
 	}
 	for path, rule := range defaults.Fields {
 		if !anyKey(own.Fields, func(other string) bool { return Overlap(path, other) }) {
@@ -129,7 +143,6 @@ func (c *Child) Lists() (lists []Field) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Columns)) {
 		if f := c.Columns[name]; f.Ref != "" {
-			f.Owner = c.Rows.Owner
 			lists = append(lists, f)
 		}
 	}
@@ -142,8 +155,8 @@ func (c *Config) checkChoose() error {
 	errs := []error{c.Defaults.Choose.check("defaults.choose", known, nil)}
 	for typ, t := range c.Types {
 		errs = append(errs, t.Choose.check("types."+typ+".choose", known, t.Table))
-		if t.Table != nil && c.Chooses(typ) {
-			errs = append(errs, t.Table.checkChosen(typ))
+		if t.Table != nil {
+			errs = append(errs, c.refuseOwners(typ))
 		}
 	}
 	return errors.Join(errs...)
@@ -186,7 +199,7 @@ func (c *Choose) check(at string, known []string, table *Table) (err error) {
 		case anyKey(c.Fields, func(other string) bool { return len(other) < len(path) && Overlap(path, other) }):
 			refuse("fields."+path, r, "lies inside another path of the rules, which is chosen whole")
 		case table != nil && !slices.ContainsFunc(table.Fields(), func(f Field) bool {
-			return f.Path != "" && Overlap(path, string(f.Path))
+			return f.Ref == "" && Overlap(path, f.From(""))
 		}):
 			refuse("fields."+path, r, "no column of %s comes from this path in Data", table.Name)
 		}
@@ -230,17 +243,36 @@ func (t *Table) Leaders() map[string]Field {
 	return leaders
 }
 
-// checkChosen refuses the paths of single sources where there is no common path to choose under.
-func (t *Table) checkChosen(typ string) error {
-	lacking := slices.ContainsFunc(t.Fields(), func(f Field) bool { return f.Path == "" && f.Ref == "" })
-	for _, c := range t.Children {
-		for _, f := range c.Columns {
-			lacking = lacking || f.Ref == "" && len(f.Sources) > 0
+// refuseOwners turns down owner on a column, and writes the choose that says the same.
+func (f *File) refuseOwners(typ string) error {
+	table, chooses := f.Types[typ].Table, f.Chooses(typ)
+	owned := slices.Collect(maps.Values(table.Columns))
+	for _, c := range table.Children {
+		if lists := c.Lists(); len(lists) > 0 {
+			lists[0].Owner = c.Rows.Owner
+			owned = append(owned, lists[0])
 		}
 	}
-	if !lacking {
+	rules := map[string][]string{}
+	for _, field := range owned {
+		key, name := "fields", field.From("")
+		if field.Ref != "" {
+			key = "refs"
+		}
+		if field.Owner != "" {
+			rules[key] = append(rules[key], fmt.Sprintf("%q: [%q]", name, field.Owner))
+		}
+	}
+	if len(rules) == 0 {
 		return nil
 	}
-	return fmt.Errorf("types.%s: with choose, a column with sources needs a path too, and a child table's column takes none; "+
-		"have each source's mapping write the same path", typ)
+	var parts []string
+	if !chooses {
+		parts = append(parts, "default: last")
+	}
+	for _, key := range slices.Sorted(maps.Keys(rules)) {
+		parts = append(parts, key+": {"+strings.Join(slices.Sorted(slices.Values(rules[key])), ", ")+"}")
+	}
+	return fmt.Errorf("types.%s: owner is no longer a key of a table; take it out, and add this beside table:  choose: {%s}",
+		typ, strings.Join(parts, ", "))
 }

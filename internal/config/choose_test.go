@@ -27,7 +27,7 @@ func TestARuleThatCouldNeverHoldNamesItsLine(t *testing.T) {
 		"fields: {nmae: [ERP]}":                           "no column of t comes from this path",
 		"refs: {boss: [ERP]}":                             "no column of t comes from this reference",
 		"fields: {address: newest, address.city: newest}": "lies inside another path",
-		"default: oldest":                                 "must be newest, or a list",
+		"default: oldest":                                 "must be last, newest, or a list",
 		"default: [ERP, ERP]":                             "each source once",
 		"feilds: {}":                                      `unknown field "feilds"`,
 	} {

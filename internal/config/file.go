@@ -121,6 +121,8 @@ type Retention struct {
 	Bodies Duration `yaml:"bodies"`
 	// Events is how long the feed keeps what every consumer has dealt with.
 	Events Duration `yaml:"events"`
+	// History is how long a change of a value is kept, and can be undone.
+	History Duration `yaml:"history"`
 	// The others are kept for ever unless they are set. Messages is for the journal's rows, and Index for their documents.
 	Messages   Duration `yaml:"messages"`
 	Index      Duration `yaml:"index"`
@@ -135,6 +137,9 @@ func (r Retention) KeepEvents() time.Duration { return cmp.Or(time.Duration(r.Ev
 
 // KeepBodies returns Bodies, or its default.
 func (r Retention) KeepBodies() time.Duration { return cmp.Or(time.Duration(r.Bodies), 90*day) }
+
+// KeepHistory returns History or its default.
+func (r Retention) KeepHistory() time.Duration { return cmp.Or(time.Duration(r.History), 400*day) }
 
 const day = 24 * time.Hour
 

@@ -18,7 +18,9 @@ import (
 // Mapping makes messages of a sender's own records. docs/connect/mappings.md describes it.
 // It has either a jq program or fields, each of which is a column or a path.
 type Mapping struct {
-	Reader `yaml:",inline"`
+	// Partial says that its complete exports have only a part of what the source has of their type.
+	Partial bool `yaml:"partial"`
+	Reader  `yaml:",inline"`
 
 	JQ *MappingProgram `yaml:"jq"`
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 )
@@ -51,7 +52,7 @@ type Field struct {
 	Type string `yaml:"type"`
 	// Sources gives the path or key that a source uses instead.
 	Sources map[string]Text `yaml:"sources"`
-	// Owner, if set, is the only source that may write it.
+	// Owner is refused, with the rule of choose that says the same.
 	Owner string `yaml:"owner"`
 	// Round lets a number or a time lose the decimals that the column does not keep.
 	Round bool `yaml:"round"`
@@ -69,8 +70,15 @@ func (f *Field) UnmarshalYAML(unmarshal func(any) error) error {
 }
 
 // From returns the path or the key of Refs that a source uses, or "" if it has none.
+// For no source, it returns the one under which the values of all sources meet.
 func (f Field) From(source string) string {
-	return cmp.Or(string(f.Sources[source]), f.Ref, string(f.Path))
+	from := cmp.Or(string(f.Sources[source]), f.Ref, string(f.Path))
+	if from != "" || source != "" || len(f.Sources) == 0 {
+		return from
+	}
+	// Another column may have the same path for other sources, so the name has them too.
+	first := slices.Min(slices.Collect(maps.Keys(f.Sources)))
+	return strings.NewReplacer(".", "_", `\`, "_").Replace(first + ":" + string(f.Sources[first]))
 }
 
 // Target returns the type that the field refers to, or "" if it is no reference.
@@ -140,7 +148,7 @@ func (c *Child) validate() error {
 			return fmt.Errorf("the child table %s takes columns from Data, and so needs rows", c.Name)
 		}
 		if f.Owner != "" {
-			return fmt.Errorf("the list for the child table %s is one value, so an owner belongs under its rows", c.Name)
+			return fmt.Errorf("the list for the child table %s is one value, and has no owner; give it a rule under choose", c.Name)
 		}
 	}
 	if c.Name == "" || len(c.Parent) == 0 || !refs && !c.Rows.Mapped() {

@@ -12,6 +12,8 @@ import (
 // Applier is a handler as the engine calls it.
 type Applier struct {
 	Handler
+	// Remembered says that Crosswalk writes the values itself, and so keeps what each source has said.
+	Remembered bool
 	// Own says that its ApplySet writes only Crosswalk's own tables. It is then trusted with any set, runs with the
 	// planner's settings of pg.InTx, and may share a transaction with the live messages of other types.
 	Own bool
@@ -22,6 +24,10 @@ type Applier struct {
 	// writes nothing. Such a handler adopts by values, which two records of one system may share. So the engine
 	// keeps it from an object that has another id of one of the message's systems.
 	Foretell func(ctx context.Context, tx pgx.Tx, d *Delivery) (objectID string, err error)
+	// Adopts says that Foretell may find a row for a new object.
+	Adopts bool
+	// ReadAll is Read for many objects. A handler that is Remembered has it.
+	ReadAll func(ctx context.Context, tx pgx.Tx, typ string, objectIDs []string) ([]*Snapshot, error)
 	// Referrers, if it is not nil, returns the handler's objects that refer to an object of any type.
 	// It stops at most, unless that is 0.
 	Referrers func(ctx context.Context, tx pgx.Tx, typ, objectID string, most int) ([]Ref, error)

@@ -91,3 +91,14 @@ func ForgetVersions(ctx context.Context, tx pgx.Tx, typ, objectID string) error 
 	_, err := tx.Exec(ctx, `delete from crosswalk.marks where type = $1 and object_id = $2`, typ, objectID)
 	return err
 }
+
+// Objects returns those of some objects that Crosswalk has met, and that are not merged into others.
+func Objects(ctx context.Context, db pg.DB, typ string, ids []string) ([]Object, error) {
+	return pg.All[Object](ctx, db, `
+		select object_id, deleted from crosswalk.objects where type = $1 and object_id = any($2::text[]) and merged_into is null`, typ, ids)
+}
+
+// Release takes all identifiers off an object.
+func Release(b *pgx.Batch, typ, objectID string) {
+	b.Queue(`delete from crosswalk.identifiers where (type, object_id) = ($1, $2)`, typ, objectID)
+}

@@ -20,6 +20,7 @@ type Body struct {
 	Fault string
 	// EDIFACT says that Raw has its interchange.
 	EDIFACT bool
+	Intent  message.Intent
 }
 
 // Bodies returns, in order, those of the messages that retention has left. Data is read only if withData.
@@ -29,14 +30,15 @@ func Bodies(ctx context.Context, db pg.DB, withData bool, numbers ...int64) (bod
 		Envelope, Data []byte
 		Fault          string
 		EDIFACT        bool
+		Intent         message.Intent
 	}
 	err = pg.Each(ctx, db, func(r row) error {
 		m, err := message.Decode(r.Envelope)
 		m.Data = r.Data
-		bodies = append(bodies, &Body{Number: r.Number, Message: m, Fault: r.Fault, EDIFACT: r.EDIFACT})
+		bodies = append(bodies, &Body{Number: r.Number, Message: m, Fault: r.Fault, EDIFACT: r.EDIFACT, Intent: r.Intent})
 		return err
 	}, `
-		select id, envelope, case when $2 then data end, fault, charset is not null
+		select id, envelope, case when $2 then data end, fault, charset is not null, coalesce(intent, '{}')
 		from crosswalk.bodies where id = any($1::bigint[]) order by id`, numbers, withData)
 	return bodies, err
 }

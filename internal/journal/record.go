@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/jackc/pgx/v5"
 
@@ -88,7 +87,7 @@ func Keep(ctx context.Context, tx pgx.Tx, records []Kept) error {
 			k := entries[0]
 			ids, places, failures = append(ids, k.ID), append(places, k.Place), append(failures, k.Failure)
 			mappings, exports, numbers = append(mappings, k.Mapping), append(exports, k.Export), append(numbers, k.Number)
-			messages, inner = append(messages, arrayOf(k.Messages)), append(inner, k.placesJSON())
+			messages, inner = append(messages, pg.ArrayOf(k.Messages)), append(inner, k.placesJSON())
 			headers, bodies, digests = append(headers, k.Headers), append(bodies, k.JSON), append(digests, k.digest)
 			keys, ownSource = append(keys, k.Key), append(ownSource, k.OwnSource)
 			size += len(k.JSON) + len(k.Headers)
@@ -113,18 +112,6 @@ func Keep(ctx context.Context, tx pgx.Tx, records []Kept) error {
 		}
 	}
 	return nil
-}
-
-// arrayOf writes numbers as an array's text, since unnest cannot take a list of lists.
-func arrayOf(numbers []int64) string {
-	written := []byte{'{'}
-	for i, n := range numbers {
-		if i > 0 {
-			written = append(written, ',')
-		}
-		written = strconv.AppendInt(written, n, 10)
-	}
-	return string(append(written, '}'))
 }
 
 const keptColumns = `r.id, coalesce(r.place, r.id), r.mapping, r.export, r.number, r.headers, r.body,

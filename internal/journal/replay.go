@@ -71,7 +71,7 @@ func LockRecords(ctx context.Context, tx pgx.Tx, ids []int64) ([]Kept, error) {
 func UpdateRecord(b *pgx.Batch, k *Kept) {
 	b.Queue(`
 		update crosswalk.records set mapping = $2, messages = $3::text::bigint[], key = $4, places = convert_from($5, 'UTF8')::json
-		where id = $1`, k.ID, k.Mapping, arrayOf(k.Messages), k.Key, k.placesJSON())
+		where id = $1`, k.ID, k.Mapping, pg.ArrayOf(k.Messages), k.Key, k.placesJSON())
 }
 
 // ForgetDelivery removes the entry of a failed delivery all of whose records are stored. It reports whether
@@ -91,7 +91,7 @@ type Standing struct {
 	Digest []byte
 	// Place is where it stands in the order of acceptance.
 	Place int64
-	// Status is empty until it has finished.
+	// Status is empty until it has finished. One that is undone counts as discarded.
 	Status status.Status
 }
 
@@ -99,7 +99,8 @@ type Standing struct {
 func Standings(ctx context.Context, db pg.DB, numbers []int64) (map[int64]Standing, error) {
 	all := make(map[int64]Standing, len(numbers))
 	return all, pg.Each(ctx, db, func(s Standing) error { all[s.Number] = s; return nil }, `
-		select id, source, message_id, type, digest, coalesce(place, id), coalesce(status, '')
+		select id, source, message_id, type, digest, coalesce(place, id),
+			case when undone_by is null then coalesce(status, '') else 'discarded' end
 		from crosswalk.messages where id = any($1::bigint[])`, numbers)
 }
 

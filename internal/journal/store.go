@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 
+	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/message"
@@ -19,7 +20,7 @@ func storeBodies(ctx context.Context, tx pgx.Tx, fresh []queue.NewMessage, backf
 		return nil
 	}
 	var numbers []int64
-	var envelopes, data, mentions []string
+	var envelopes, data, intents, mentions []string
 	var b pgx.Batch
 	first, size := 0, 0
 	for i, m := range fresh {
@@ -28,17 +29,22 @@ func storeBodies(ctx context.Context, tx pgx.Tx, fresh []queue.NewMessage, backf
 			return err
 		}
 		numbers, envelopes, data = append(numbers, m.Number), append(envelopes, string(raw)), append(data, string(m.Data))
-		mentions = append(mentions, arrayOf(MentionsOf(&m.Message)))
+		intent, err := json.Marshal(&m.Intent)
+		if err != nil {
+			return err
+		}
+		intents = append(intents, string(intent))
+		mentions = append(mentions, pg.ArrayOf(MentionsOf(&m.Message)))
 		size += len(raw) + len(m.Data)
 		last := i == len(fresh)-1
 		if size < partBytes && !last {
 			continue
 		}
 		b.Queue(`
-			insert into crosswalk.bodies (id, envelope, data)
-			select id, envelope::json, nullif(data, '')::json
-			from unnest($1::bigint[], $2::text[], $3::text[]) b(id, envelope, data)`,
-			numbers[first:], envelopes, data)
+			insert into crosswalk.bodies (id, envelope, data, intent)
+			select id, envelope::json, nullif(data, '')::json, nullif(intent, '{}')::json
+			from unnest($1::bigint[], $2::text[], $3::text[], $4::text[]) b(id, envelope, data, intent)`,
+			numbers[first:], envelopes, data, intents[first:])
 		if last {
 			break
 		}

@@ -29,7 +29,7 @@ func (d *decoder) contributions(v jsontext.Value) (all []Contribution) {
 			Revision: *cmp.Or(d.integer(at+".Revision", f["Revision"]), new(int64)),
 		}
 		record := d.identifiers(at+".Record", jsontext.Value("["+string(f["Record"])+"]"))
-		if len(record) == 0 || c.Source == "" || c.Source == RepairSource {
+		if len(record) == 0 || c.Source == "" || Reserved(c.Source) && c.Source != CorrectionSource {
 			d.fail(at, "needs a Source and a Record")
 			return nil
 		}

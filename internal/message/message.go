@@ -54,5 +54,32 @@ func TimeOf(m *Message) *time.Time {
 	return &m.Time
 }
 
-// RepairSource is the source of the messages that Crosswalk writes itself, to carry out a repair. No sender can use it.
-const RepairSource = "crosswalk:repair"
+// The sources that are Crosswalk's own. No sender can use them.
+const (
+	// RepairSource writes the messages that give an object its chosen values, as after a merge.
+	RepairSource = "crosswalk:repair"
+	// CorrectionSource carries what people have corrected.
+	CorrectionSource = "crosswalk:correction"
+	// UnknownSource has the values that an object had before anything was remembered of it.
+	UnknownSource = "crosswalk:unknown"
+)
+
+// Reserved reports whether a source is one of those.
+func Reserved(source string) bool {
+	return source == RepairSource || source == CorrectionSource || source == UnknownSource
+}
+
+// Intent is what Crosswalk knows of a message beside its content.
+type Intent struct {
+	// Restates means that it is from a complete export, whose word stands also at a Version that has been seen.
+	Restates bool `json:"restates,omitzero"`
+	// Follows is the number of the message that a replay has made of the same record before.
+	Follows int64 `json:"follows,omitzero"`
+	// By is the person who has caused it.
+	By string `json:"by,omitzero"`
+	// Release has the paths whose correction it ends.
+	Release []string `json:"release,omitzero"`
+	// Rewrites has the values written again that a message after this number has set, and Whole all values.
+	Rewrites int64 `json:"rewrites,omitzero"`
+	Whole    bool  `json:"whole,omitzero"`
+}

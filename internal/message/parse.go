@@ -20,6 +20,7 @@ type Parsed struct {
 	Creates bool
 	// Interchange is set for a message that was sent as EDIFACT.
 	Interchange *Interchange
+	Intent      Intent
 }
 
 // Interchange is EDIFACT as it came.
@@ -53,8 +54,8 @@ func (r Rules) Parse(raw []byte) (*Parsed, error) {
 	// The source is part of the stored name, so it is found before the words for nothing go.
 	first := m.ID[max(slices.IndexFunc(m.ID, r.Foreign), 0)]
 	m.Source = cmp.Or(m.Source, first.SystemID)
-	if m.Source == RepairSource {
-		return nil, errors.New("the source " + RepairSource + " is Crosswalk's own")
+	if Reserved(m.Source) {
+		return nil, errors.New("the source " + m.Source + " is Crosswalk's own")
 	}
 	m.ID = slices.DeleteFunc(m.ID, r.Nothing)
 	if len(m.ID) == 0 {

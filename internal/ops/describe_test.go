@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
-	"github.com/crosswalk/crosswalk/internal/handler/docstore"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/testkit"
 )
 
 const (
@@ -86,7 +86,7 @@ func TestAnObjectIsFoundByAnyIdentifierAndDescribed(t *testing.T) {
 func TestAPreviewShowsWhatTheRepairThenDoesAndChangesNothing(t *testing.T) {
 	d := newDesk(t, peopleYAML, cities)
 	d.Add("far", handler.Applier{Handler: handler.Handler{
-		ApplySet: docstore.Handler().ApplySet, External: true,
+		ApplySet: testkit.CountedInSets(nil).ApplySet, External: true,
 		Merge: func(context.Context, pgx.Tx, handler.Merge) error {
 			d.Exec(`insert into cities default values`)
 			return nil

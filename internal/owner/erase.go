@@ -39,6 +39,8 @@ type Erasure struct {
 	Counts map[string]int64
 	// Referrers collects the objects whose values have lost a reference, and must be chosen again.
 	Referrers []Object
+	// Referred collects those that it has referred to. The delete of one may have taken its row along.
+	Referred []Object
 }
 
 // Object names one by its type and id.

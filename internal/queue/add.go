@@ -44,7 +44,7 @@ func AddMessages(b *pgx.Batch, messages []NewMessage, backfillID string) {
 			at = new(time.Now())
 		}
 		times = append(times, at)
-		if m.Source == message.RepairSource {
+		if message.Reserved(m.Source) {
 			continue // It holds no other back.
 		}
 		claims.Add(m.Type, m.ID...)

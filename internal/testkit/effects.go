@@ -2,6 +2,8 @@ package testkit
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,14 +22,21 @@ type Before func(context.Context, *handler.Delivery) error
 // before may be nil.
 func CountedInSets(before Before) handler.Applier {
 	h := docstore.Handler()
-	store := h.ApplySet
+	store, complete := h.ApplySet, h.Complete
+	// It stands for a handler of the user's, which gets each message as it was sent unless its type has choose.
+	h.Remembered = false
+	h.Complete = func(ctx context.Context, tx pgx.Tx, d *handler.Delivery) error { return complete(ctx, tx, AllNew(d)) }
 	h.ApplySet = func(ctx context.Context, tx pgx.Tx, set []*handler.Delivery) ([]string, error) {
 		for i := 0; before != nil && i < len(set); i++ {
 			if err := before(ctx, set[i]); err != nil {
 				return nil, err
 			}
 		}
-		ids, err := store(ctx, tx, set)
+		chosen := make([]*handler.Delivery, len(set))
+		for i, d := range set {
+			chosen[i] = AllNew(d)
+		}
+		ids, err := store(ctx, tx, chosen)
 		for i := 0; err == nil && i < len(set); i++ {
 			err = countEffect(ctx, tx, set[i], ids[i])
 		}
@@ -60,4 +69,14 @@ func countEffect(ctx context.Context, tx pgx.Tx, d *handler.Delivery, id string)
 func (s *Store) Effects() []string {
 	s.T.Helper()
 	return s.Texts(`select name from effects order by n`)
+}
+
+// AllNew returns a delivery as a built-in handler takes it. If nothing was chosen, all that was sent counts as changed.
+func AllNew(d *handler.Delivery) *handler.Delivery {
+	if d.Choice != nil {
+		return d
+	}
+	chosen := *d
+	chosen.Choice = &handler.Choice{Patch: d.Message.Data, Refs: slices.Collect(maps.Keys(d.Refs)), Sent: d}
+	return &chosen
 }

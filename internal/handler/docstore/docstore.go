@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -16,7 +15,7 @@ import (
 
 // Handler returns the store as a handler for any type.
 func Handler() handler.Applier {
-	return handler.Applier{Own: true, Referrers: referrers, Unlink: unlink, Handler: handler.Handler{
+	return handler.Applier{Remembered: true, Own: true, ReadAll: readAll, Referrers: referrers, Unlink: unlink, Handler: handler.Handler{
 		ApplySet: apply, Exists: exists, Complete: complete, Deferrable: []string{"*"},
 		Merge: merge, Split: split, Read: read, Erase: erase,
 	}}
@@ -52,11 +51,12 @@ func apply(ctx context.Context, tx pgx.Tx, all []*handler.Delivery) ([]string, e
 			ids[i], found = d.Object.ID, append(found, d.Object.ID)
 		}
 	}
-	stored, err := storedData(ctx, tx, typ, found)
+	stored, err := storedDocuments(ctx, tx, typ, found)
 	for i := 0; err == nil && i < len(all); i++ {
 		// An imported map can name an object that has no document yet.
-		if data[i], err = patched(cmp.Or(stored[ids[i]], `{}`), patchOf(all[i])); err == nil {
-			refs[i], err = links(all[i])
+		old := stored[ids[i]]
+		if data[i], err = patched(cmp.Or(old.Data, `{}`), all[i].Choice.Patch); err == nil {
+			refs[i], err = links(old.Refs, all[i])
 		}
 		deleted[i] = all[i].Deletes()
 	}
@@ -66,38 +66,29 @@ func apply(ctx context.Context, tx pgx.Tx, all []*handler.Delivery) ([]string, e
 	_, err = tx.Exec(ctx, `
 		insert into crosswalk.documents as d (type, id, data, refs, deleted)
 		select $1, id, data::json, refs::jsonb, deleted from unnest($2::text[], $3::text[], $4::text[], $5::boolean[]) n(id, data, refs, deleted)
-		on conflict (type, id) do update
-		set data = excluded.data, refs = d.refs || excluded.refs, deleted = excluded.deleted, updated_at = now()
-		where (d.data::text, d.refs, d.deleted) <> (excluded.data::text, d.refs || excluded.refs, excluded.deleted)`,
+		on conflict (type, id) do update set data = excluded.data, refs = excluded.refs, deleted = excluded.deleted, updated_at = now()
+		where (d.data::text, d.refs, d.deleted) <> (excluded.data::text, excluded.refs, excluded.deleted)`,
 		typ, ids, data, refs, deleted)
 	return ids, err
 }
 
-// patchOf leaves out the chosen values that have not changed, so that a local edit stays.
-func patchOf(d *handler.Delivery) []byte {
-	if d.Choice != nil {
-		return d.Choice.Patch
-	}
-	return d.Message.Data
-}
+// stored is a document that is about to be changed.
+type stored struct{ ID, Data, Refs string }
 
-func storedData(ctx context.Context, db pg.DB, typ string, ids []string) (map[string]string, error) {
-	stored := make(map[string]string, len(ids))
+// storedDocuments locks them, since a merge of other objects may be repointing their references.
+func storedDocuments(ctx context.Context, db pg.DB, typ string, ids []string) (map[string]stored, error) {
+	all := make(map[string]stored, len(ids))
 	if len(ids) == 0 {
-		return stored, nil
+		return all, nil
 	}
-	type row struct{ ID, Data string }
-	return stored, pg.Each(ctx, db, func(r row) error { stored[r.ID] = r.Data; return nil }, `
-		select k.id, d.data::text from unnest($2::text[]) k(id)
-		cross join lateral (select data from crosswalk.documents where (type, id) = ($1, k.id) offset 0) d`, typ, ids)
+	return all, pg.Each(ctx, db, func(s stored) error { all[s.ID] = s; return nil }, `
+		select k.id, d.data::text, d.refs::text from unnest($2::text[]) k(id)
+		cross join lateral (select data, refs from crosswalk.documents where (type, id) = ($1, k.id) for no key update) d`, typ, ids)
 }
 
 func patched(document string, patch []byte) (string, error) {
 	if len(patch) == 0 {
 		return document, nil
-	}
-	if patch[0] != '{' {
-		return "", handler.Failf("the document store needs Data to be a JSON object")
 	}
 	merged, err := mergePatch([]byte(document), patch)
 	if err != nil {
@@ -107,12 +98,7 @@ func patched(document string, patch []byte) (string, error) {
 }
 
 func complete(ctx context.Context, tx pgx.Tx, d *handler.Delivery) error {
-	refs, err := links(d)
-	if err != nil {
-		return err
-	}
-	_, err = tx.Exec(ctx, `update crosswalk.documents set refs = refs || $3::text::jsonb where type = $1 and id = $2`,
-		d.Message.Type, d.Object.ID, refs)
+	_, err := apply(ctx, tx, []*handler.Delivery{d})
 	return err
 }
 
@@ -122,11 +108,18 @@ type Link struct {
 	ID   string `json:"id"`
 }
 
-// links writes the references that the message sent. An empty one is null.
-func links(d *handler.Delivery) (string, error) {
-	fields := make(map[string]json.RawMessage, len(d.Refs))
-	for name, refs := range d.Refs {
-		if d.Choice != nil && !slices.Contains(d.Choice.Refs, name) {
+// links returns a document's references with those that have changed. An empty one is null.
+func links(old string, d *handler.Delivery) (string, error) {
+	fields := map[string]json.RawMessage{}
+	if old != "" {
+		if err := json.Unmarshal([]byte(old), &fields); err != nil {
+			return "", err
+		}
+	}
+	for _, name := range d.Choice.Refs {
+		refs := d.Refs[name]
+		if _, said := d.Message.Refs[name]; !said {
+			delete(fields, name)
 			continue
 		}
 		list := make([]*Link, len(refs))

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 func read(ctx context.Context, tx pgx.Tx, typ, id string) (*handler.Snapshot, error) {
@@ -34,4 +35,12 @@ func read(ctx context.Context, tx pgx.Tx, typ, id string) (*handler.Snapshot, er
 		s.Refs[name] = field
 	}
 	return s, nil
+}
+
+func readAll(ctx context.Context, tx pgx.Tx, typ string, ids []string) ([]*handler.Snapshot, error) {
+	all := make([]*handler.Snapshot, len(ids))
+	return all, pg.Pipeline(ctx, tx, len(ids), func(i int, tx pgx.Tx) (err error) {
+		all[i], err = read(ctx, tx, typ, ids[i])
+		return err
+	})
 }

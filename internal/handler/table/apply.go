@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -34,6 +35,11 @@ func (t *table) write(ctx context.Context, w *writer, d *handler.Delivery) (id s
 	case err != nil:
 		return "", err
 	case r.found:
+		if d.Object == nil {
+			if handler.AdoptionsIn(ctx)[d], err = t.read(ctx, w.tx, r.id); err != nil {
+				return "", err
+			}
+		}
 		return r.id, t.ifChanged(ctx, w, r.id, func() error { return t.update(ctx, w, d, data, r.cells, r.id) })
 	case d.Deletes():
 		return r.id, nil
@@ -58,8 +64,9 @@ type row struct {
 
 func (t *table) locate(ctx context.Context, w *writer, d *handler.Delivery, data *jsonpath.Node, lock bool) (r row, err error) {
 	isKey := func(f field) bool { return slices.Contains(t.key, f.column) }
-	cells, err := t.sent(d, data, -1, func(f field) bool { return mayWrite(f.Owner, writingSource(d)) && !isKey(f) })
-	if err != nil {
+	// The others are converted only for a new row, since they may have been read from this one.
+	isNew := changes(d)
+	if r.cells, err = t.sent(d, data, -1, func(f field) bool { return !isKey(f) && isNew(f.Field) }); err != nil {
 		return r, err
 	}
 	own, ownData := asSent(d), data
@@ -71,9 +78,8 @@ func (t *table) locate(ctx context.Context, w *writer, d *handler.Delivery, data
 		return r, err
 	}
 	if t.deleted != nil && !d.Deletes() {
-		cells = append(cells, t.alive())
+		r.cells = append(r.cells, t.alive())
 	}
-	r.cells = cells
 	if d.Object != nil {
 		r.id = d.Object.ID
 	} else {
@@ -93,7 +99,11 @@ func (t *table) locate(ctx context.Context, w *writer, d *handler.Delivery, data
 	if err != nil {
 		return r, err
 	}
-	r.found, err = t.find(ctx, w, r.id, lock)
+	if r.found, err = t.find(ctx, w, r.id, lock); err != nil || r.found {
+		return r, err
+	}
+	rest, err := t.sent(d, data, -1, func(f field) bool { return !isKey(f) && !isNew(f.Field) })
+	r.cells = append(r.cells, rest...)
 	return r, err
 }
 
@@ -130,16 +140,23 @@ func (t *table) update(
 		return err
 	}
 	isNew := changes(d)
-	cells = slices.DeleteFunc(slices.Clone(cells), func(c cell) bool {
-		return slices.ContainsFunc(t.fields, func(f field) bool { return f.column == c.column && !isNew(f.Field) })
-	})
 	changed, err := t.changed(ctx, w, own, cells)
 	if err != nil {
 		return err
 	}
+	var s statement
+	var assignments []string
 	if len(changed) > 0 {
-		var s statement
-		n, err := w.exec(ctx, t.relation, &s, `update `+t.from()+` set `+s.assign(changed)+` where `+s.equal(own))
+		assignments = append(assignments, s.assign(changed))
+	}
+	// A column that nobody speaks of any more is as it would be in a new row.
+	for _, f := range t.fields {
+		if f.Ref == "" && isNew(f.Field) && data.Get(f.From("")) == nil && !slices.Contains(t.key, f.column) {
+			assignments = append(assignments, f.sql()+` = default`)
+		}
+	}
+	if len(assignments) > 0 {
+		n, err := w.exec(ctx, t.relation, &s, `update `+t.from()+` set `+strings.Join(assignments, ", ")+` where `+s.equal(own))
 		if err != nil {
 			return err
 		}
@@ -235,6 +252,11 @@ func (t *table) delete(ctx context.Context, w *writer, id string) error {
 		_, err := w.exec(ctx, t.relation, &s,
 			`update `+t.from()+` set `+t.deleted.sql()+` = `+t.deletedNow(&s)+` where `+s.equal(own)+` and `+t.live())
 		return err
+	}
+	if found {
+		if err := t.keepDeleted(ctx, w.tx, id); err != nil {
+			return err
+		}
 	}
 	if err := t.clearChildren(ctx, w, id); err != nil {
 		return err

@@ -212,15 +212,3 @@ func constraintColumns(ctx context.Context, db pg.DB, schema, table, constraint 
 			where objid = (select oid from named where relname = $3::text) and refobjid = attrelid)
 		order by attnum`, schema, table, constraint)
 }
-
-// foreignKey points from the columns From of a table to the columns To of ours. All are quoted.
-type foreignKey struct{ Table, From, To string }
-
-func (r *relation) foreignKeys(ctx context.Context, db pg.DB) ([]foreignKey, error) {
-	const names = `(select string_agg(quote_ident(attname), ', ' order by n) from unnest(%s) with ordinality k(attnum, n)
-		join pg_attribute a using (attnum) where attrelid = %s)`
-	return pg.All[foreignKey](ctx, db, `
-		select conrelid::regclass::text, `+fmt.Sprintf(names, "conkey", "conrelid")+`,
-			`+fmt.Sprintf(names, "confkey", "confrelid")+`
-		from pg_constraint where contype = 'f' and conparentid = 0 and confrelid = $1 order by oid`, r.OID)
-}

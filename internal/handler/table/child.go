@@ -110,9 +110,6 @@ func (c *child) entries(d *handler.Delivery, data *jsonpath.Node) (entries []*en
 
 // list returns the entries in Data, or a nil for each where the rows are made of references alone.
 func (c *child) list(d *handler.Delivery, data *jsonpath.Node) (nodes []*jsonpath.Node, sent bool, err error) {
-	if !mayWrite(c.cfg.Rows.Owner, writingSource(d)) {
-		return nil, false, nil
-	}
 	var lengths []int
 	if c.cfg.Rows.Mapped() {
 		list := data.Get(c.cfg.Rows.From(writingSource(d)))

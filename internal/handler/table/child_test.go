@@ -99,7 +99,7 @@ types:
 	complete := func(id string, lines ...string) {
 		require.NoError(t, pg.InTx(t.Context(), l.Pool, func(tx pgx.Tx) (err error) {
 			for _, line := range lines {
-				d := &handler.Delivery{Message: testkit.Message(line), Object: &handler.Object{ID: id}}
+				d := testkit.AllNew(&handler.Delivery{Message: testkit.Message(line), Object: &handler.Object{ID: id}})
 				if len(d.Message.Refs) > 0 {
 					d.Refs = map[string][]handler.Ref{"next": {{Type: "node", ID: l.Entry("S/b").ObjectID}}}
 				}

@@ -11,9 +11,11 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/handler/table/pgvalue"
 	"github.com/crosswalk/crosswalk/internal/identity"
+	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // key is the columns that identify a row. An object's id is the value of the one, or a JSON list of several.
@@ -143,4 +145,10 @@ func (t *table) exists(ctx context.Context, tx pgx.Tx, id string) (exists bool, 
 		return false, nil
 	}
 	return exists, err
+}
+
+// TakesUUIDs reports whether a table's key is one column that holds a UUID, and that no message fills.
+func TakesUUIDs(ctx context.Context, db pg.DB, typ string, cfg *config.Table) bool {
+	t, found := bind(ctx, db, typ, cfg)
+	return len(found.fatal) == 0 && len(t.key) == 1 && !t.maps(t.key[0]) && t.key[0].typ.Base == "uuid"
 }

@@ -51,36 +51,6 @@ func (t *table) referrers(ctx context.Context, tx pgx.Tx, typ, id string, most i
 	return refs, err
 }
 
-// merger runs the statements of one merge.
-type merger struct {
-	tx pgx.Tx
-	handler.Merge
-}
-
-// run calls sql with the two objects' ids spread over columns, and counts the rows of the statement that it returns.
-func (m merger) run(
-	ctx context.Context, r *relation, columns key, sql func(s *statement, keep, drop []cell) string,
-) (int64, error) {
-	keep, err := columns.cells(r, m.Keep)
-	if err != nil {
-		return 0, err
-	}
-	drop, err := columns.cells(r, m.Drop)
-	if err != nil {
-		return 0, err
-	}
-	var s statement
-	text := sql(&s, keep, drop)
-	tag, err := m.tx.Exec(ctx, text, s.args...)
-	return tag.RowsAffected(), err
-}
-
-func (m merger) repoint(ctx context.Context, r *relation, columns key) (int64, error) {
-	return m.run(ctx, r, columns, func(s *statement, keep, drop []cell) string {
-		return `update ` + r.from() + ` set ` + s.assign(keep) + ` where ` + s.equal(drop)
-	})
-}
-
 // merge repoints the mapped references to the dropped object and, if that is
 // a row of this table, folds it into the kept one.
 func (t *table) merge(ctx context.Context, tx pgx.Tx, merge handler.Merge) error {
@@ -89,7 +59,7 @@ func (t *table) merge(ctx context.Context, tx pgx.Tx, merge handler.Merge) error
 		if f.Target() != m.Type {
 			continue
 		}
-		n, err := m.repoint(ctx, t.relation, key{f.column})
+		n, err := m.repoint(ctx, t.relation, key{f.column}, false)
 		if err != nil {
 			return err
 		}
@@ -115,15 +85,15 @@ func (c *child) merge(ctx context.Context, m merger) error {
 		}
 		// A plain list that holds both objects keeps one link.
 		if len(c.fields) == 1 && !c.cfg.Rows.Mapped() {
-			_, err := m.run(ctx, c.relation, key{f.column}, func(s *statement, keep, drop []cell) string {
-				return fmt.Sprintf(`delete from %s where %s and (%s) in (select %[3]s from %[1]s where %[4]s)`,
+			err := m.remove(ctx, c.relation, key{f.column}, func(s *statement, keep, drop []cell) string {
+				return fmt.Sprintf(`%[2]s and (%[3]s) in (select %[3]s from %[1]s where %[4]s)`,
 					c.from(), s.equal(drop), c.parent.order(), s.equal(keep))
 			})
 			if err != nil {
 				return err
 			}
 		}
-		if _, err := m.repoint(ctx, c.relation, key{f.column}); err != nil {
+		if _, err := m.repoint(ctx, c.relation, key{f.column}, false); err != nil {
 			return err
 		}
 	}
@@ -142,14 +112,14 @@ func (t *table) fold(ctx context.Context, m merger) error {
 	}
 	// A list is one value: the kept row's stays, and the other's is taken only in place of none.
 	for _, c := range t.children {
-		_, err := m.run(ctx, c.relation, c.parent, func(s *statement, keep, drop []cell) string {
-			return fmt.Sprintf(`delete from %s where %s and exists (select from %[1]s where %[3]s)`, c.from(),
+		err := m.remove(ctx, c.relation, c.parent, func(s *statement, keep, drop []cell) string {
+			return fmt.Sprintf(`%[2]s and exists (select from %[1]s where %[3]s)`, c.from(),
 				s.equal(drop), s.equal(keep))
 		})
 		if err != nil {
 			return err
 		}
-		if _, err := m.repoint(ctx, c.relation, c.parent); err != nil {
+		if _, err := m.repoint(ctx, c.relation, c.parent, true); err != nil {
 			return err
 		}
 	}
@@ -159,13 +129,7 @@ func (t *table) fold(ctx context.Context, m merger) error {
 		return err
 	}
 	for _, k := range keys {
-		_, err := m.run(ctx, t.relation, t.key, func(s *statement, keep, drop []cell) string {
-			return fmt.Sprintf(`
-				update %s set (%s) = (select %s from %s where %s)
-				where (%[2]s) = (select %[3]s from %[4]s where %[6]s)`,
-				k.Table, k.From, k.To, t.from(), s.equal(keep), s.equal(drop))
-		})
-		if err != nil {
+		if err := t.repointUnmapped(ctx, m, k); err != nil {
 			return err
 		}
 	}
@@ -200,8 +164,11 @@ func (t *table) cascadesUnseen(ctx context.Context, tx pgx.Tx) error {
 // absorb deletes the dropped row, and gives the kept one its values where that has none.
 // The row goes first, so that its unique values are free.
 func (t *table) absorb(ctx context.Context, m merger) error {
-	drop, err := t.key.cells(t.relation, m.Drop)
+	keep, drop, err := m.ids(t.relation, t.key)
 	if err != nil {
+		return err
+	}
+	if err := m.keepRemoved(ctx, t.relation, t.rowsWith(drop).where); err != nil {
 		return err
 	}
 	var columns []*column
@@ -216,13 +183,25 @@ func (t *table) absorb(ctx context.Context, m merger) error {
 	if err := m.tx.QueryRow(ctx, sql, s.args...).Scan(&values); err != nil || len(columns) == 0 {
 		return err
 	}
-	_, err = m.run(ctx, t.relation, t.key, func(s *statement, keep, _ []cell) string {
-		fills := make([]string, len(columns))
-		for i, c := range columns {
-			fills[i] = c.sql() + ` = coalesce(` + c.ref() + `, ` + s.value(cell{c, valueOf(values[i])}) + `)`
+	filled := func(s *statement, i int) string {
+		return `coalesce(` + columns[i].ref() + `, ` + s.value(cell{columns[i], valueOf(values[i])}) + `)`
+	}
+	// Each column is kept by itself, since each may change before an unmerge.
+	for i, c := range columns {
+		empty := rows{t.OID, t.SQL, func(s *statement) string { return s.equal(keep) + ` and ` + c.ref() + ` is null` }}
+		if values[i] == nil || !t.keepable() {
+			continue
 		}
-		return `update ` + t.from() + ` set ` + strings.Join(fills, ", ") + ` where ` + s.equal(keep)
-	})
+		if err := m.keeper(nil).changing(ctx, empty, quoted(t.key), []string{c.sql()}, func(s *statement, _ int) string { return filled(s, i) }); err != nil {
+			return err
+		}
+	}
+	s = statement{}
+	fills := make([]string, len(columns))
+	for i, c := range columns {
+		fills[i] = c.sql() + ` = ` + filled(&s, i)
+	}
+	_, err = m.tx.Exec(ctx, `update `+t.from()+` set `+strings.Join(fills, ", ")+` where `+s.equal(keep), s.args...)
 	return err
 }
 

@@ -35,9 +35,6 @@ func (p *Paths) Note(m *message.Message) {
 		p.note(m, f, cfg.Name, "the column "+name, data)
 	}
 	for _, c := range cfg.Children {
-		if !mayWrite(c.Rows.Owner, m.Source) {
-			continue
-		}
 		p.note(m, c.Rows, c.Name, "the rows", data)
 		var entries []*jsonpath.Node
 		if list := data.Get(c.Rows.From(m.Source)); list != nil && c.Rows.Mapped() {
@@ -53,7 +50,7 @@ func (p *Paths) Note(m *message.Message) {
 
 func (p *Paths) note(m *message.Message, f config.Field, table, column string, within ...*jsonpath.Node) {
 	from := f.From(m.Source)
-	if from == "" || !mayWrite(f.Owner, m.Source) {
+	if from == "" {
 		return
 	}
 	path := mappedPath{typ: m.Type, kind: "reference", from: from, table: table, column: column}
@@ -95,7 +92,7 @@ func (t *table) refuseUnmapped(d *handler.Delivery, data *jsonpath.Node) error {
 			paths, nearest = append(paths, from), append(nearest, text.Nearest(from, data.Keys(), 1)...)
 		}
 	}
-	if len(paths) == 0 || len(data.Keys()) == 0 || d.Message.Source == message.RepairSource {
+	if len(paths) == 0 || len(data.Keys()) == 0 || message.Reserved(d.Message.Source) {
 		return nil
 	}
 	if len(nearest) == 0 {

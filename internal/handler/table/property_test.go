@@ -129,7 +129,7 @@ func store(t *testing.T, l *testkit.Local, typ, data, query string, args ...any)
 	err := pg.InTx(t.Context(), l.Pool, func(tx pgx.Tx) error {
 		_, err := tx.Exec(t.Context(), oddSession)
 		require.NoError(t, err)
-		d := &handler.Delivery{Message: testkit.Message("S/1 " + typ + " A:1 upsert " + data)}
+		d := testkit.AllNew(&handler.Delivery{Message: testkit.Message("S/1 " + typ + " A:1 upsert " + data)})
 		if _, err := l.Runner.Handlers.For(typ).Apply(t.Context(), tx, d); err != nil {
 			return err
 		}

@@ -90,12 +90,12 @@ func (t *table) read(ctx context.Context, tx pgx.Tx, id string) (*handler.Snapsh
 		for _, row := range s[1+i] {
 			entries = append(entries, c.describe(row, snapshot.Refs))
 		}
-		if c.cfg.Rows.Path != "" {
+		if c.cfg.Rows.Mapped() {
 			list, err := json.Marshal(entries)
 			if err != nil {
 				return nil, err
 			}
-			data.Set(string(c.cfg.Rows.Path), list)
+			data.Set(c.cfg.Rows.From(""), list)
 		}
 	}
 	snapshot.Data, err = data.MarshalJSON()
@@ -114,8 +114,8 @@ func (m *mapped) describe(row []*string, refs map[string]handler.Links) *jsonpat
 			links := refs[f.Ref]
 			links.Refs = append(links.Refs, handler.Ref{Type: f.Target(), ID: value})
 			refs[f.Ref] = links
-		} else if f.Path != "" {
-			data.Set(string(f.Path), []byte(cmp.Or(value, "null")))
+		} else {
+			data.Set(f.From(""), []byte(cmp.Or(value, "null")))
 		}
 	}
 	return &data
@@ -128,4 +128,12 @@ func IDs(ctx context.Context, db pg.DB, typ string, cfg *config.Table) (string, 
 		return "", err
 	}
 	return `select ` + t.key.id() + ` from ` + t.from() + ` where ` + t.live() + ` order by ` + t.key.order(), nil
+}
+
+func (t *table) readAll(ctx context.Context, tx pgx.Tx, ids []string) ([]*handler.Snapshot, error) {
+	all := make([]*handler.Snapshot, len(ids))
+	return all, pg.Pipeline(ctx, tx, len(ids), func(i int, tx pgx.Tx) (err error) {
+		all[i], err = t.read(ctx, tx, ids[i])
+		return err
+	})
 }

@@ -9,11 +9,35 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // A set runs the code for one row for all its rows at once, with their statements sent together. If anything
 // goes wrong, its halves are tried, and in the end single rows, which explain their errors.
+
+func (t *table) applyAll(ctx context.Context, tx pgx.Tx, set []*handler.Delivery) (_ []string, err error) {
+	var back []string
+	deletes := false
+	for _, d := range set {
+		deletes = deletes || d.Message.Operation == message.Delete
+		// An undo brings a row back as it was. A source's upsert makes it anew.
+		if d.Message.Source == message.RepairSource && d.Object != nil && d.Object.Deleted && !d.Deletes() {
+			back = append(back, d.Object.ID)
+		}
+	}
+	if _, err := restore(ctx, tx, t.typ, back, false); err != nil {
+		return nil, err
+	}
+	if deletes && t.deleted == nil {
+		deleting := *t
+		if deleting.followers, err = followers(ctx, tx, t.relations()...); err != nil {
+			return nil, err
+		}
+		t = &deleting
+	}
+	return t.applySet(ctx, tx, set)
+}
 
 func (t *table) applySet(ctx context.Context, tx pgx.Tx, set []*handler.Delivery) ([]string, error) {
 	if len(set) == 1 {

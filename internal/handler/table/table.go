@@ -3,6 +3,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -43,6 +44,8 @@ type table struct {
 	children []*child
 	// shape is what the function of that name returned at the time.
 	shape string
+	// followers is set for a call that deletes. It has the foreign keys along which a delete changes other rows.
+	followers []foreignKey
 }
 
 func (t *table) relations() []*relation {
@@ -103,9 +106,12 @@ func newApplier(first *table) handler.Applier {
 	b := &binding{}
 	b.last.Store(first)
 	return handler.Applier{
-		InSets: true,
+		Remembered: true, InSets: true, Adopts: len(first.cfg.Match) > 0 || slices.ContainsFunc(first.key, first.maps),
 		Foretell: func(ctx context.Context, tx pgx.Tx, d *handler.Delivery) (string, error) {
 			return with(ctx, tx, b, func(t *table) (string, error) { return t.foretell(ctx, tx, d) })
+		},
+		ReadAll: func(ctx context.Context, tx pgx.Tx, _ string, ids []string) ([]*handler.Snapshot, error) {
+			return with(ctx, tx, b, func(t *table) ([]*handler.Snapshot, error) { return t.readAll(ctx, tx, ids) })
 		},
 		Referrers: func(ctx context.Context, tx pgx.Tx, typ, id string, most int) ([]handler.Ref, error) {
 			if !first.concerns(typ) {
@@ -122,10 +128,13 @@ func newApplier(first *table) handler.Applier {
 		Handler: handler.Handler{
 			Deferrable: first.deferrable(),
 			Apply: func(ctx context.Context, tx pgx.Tx, d *handler.Delivery) (string, error) {
-				return with(ctx, tx, b, func(t *table) (string, error) { return t.apply(ctx, tx, d) })
+				return with(ctx, tx, b, func(t *table) (string, error) {
+					ids, err := t.applyAll(ctx, tx, []*handler.Delivery{d})
+					return cmp.Or(ids...), err
+				})
 			},
 			ApplySet: func(ctx context.Context, tx pgx.Tx, set []*handler.Delivery) ([]string, error) {
-				return with(ctx, tx, b, func(t *table) ([]string, error) { return t.applySet(ctx, tx, set) })
+				return with(ctx, tx, b, func(t *table) ([]string, error) { return t.applyAll(ctx, tx, set) })
 			},
 			Exists: func(ctx context.Context, tx pgx.Tx, _, id string) (bool, error) {
 				return with(ctx, tx, b, func(t *table) (bool, error) { return t.exists(ctx, tx, id) })

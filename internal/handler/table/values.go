@@ -68,9 +68,6 @@ func (m *mapped) sent(d *handler.Delivery, data *jsonpath.Node, place int, chose
 			if v == nil {
 				continue
 			}
-			if d.Choice != nil && place < 0 {
-				v = withoutWithdrawn(v)
-			}
 			c, err = m.dataCell(f, v)
 		case !hasRef:
 			continue
@@ -88,5 +85,3 @@ func (m *mapped) sent(d *handler.Delivery, data *jsonpath.Node, place int, chose
 	}
 	return cells, nil
 }
-
-func mayWrite(owner, source string) bool { return owner == "" || source == "" || owner == source }

@@ -13,23 +13,39 @@ import (
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
-// deleteAll sends a delete for each member that needs one, and notes in its report why any other does not.
-// A member leaves in the transaction that stores its delete.
+// deleteAll sends a delete for each member that needs one. A member leaves in the transaction that stores its delete.
 func (e *Export) deleteAll(ctx context.Context, tx pgx.Tx, members []member, reports []Missing) ([]intake.Receipt, error) {
+	deletes, leaving, err := e.deletesOf(ctx, tx, members, reports)
+	if err != nil {
+		return nil, err
+	}
+	_, err = tx.Exec(ctx, `delete from crosswalk.export_members where mapping = $1 and id = any($2::bigint[])`, e.Mapping, leaving)
+	if err != nil || len(deletes) == 0 {
+		return nil, err
+	}
+	receipts, err := e.Store(ctx, tx, e.Config, deletes)
+	for i := range receipts {
+		if receipts[i].Err != nil {
+			return nil, fmt.Errorf("delete a missing record: %w", receipts[i].Err)
+		}
+	}
+	return receipts, err
+}
+
+// deletesOf notes in its report why a member needs no delete.
+func (e *Export) deletesOf(ctx context.Context, tx pgx.Tx, members []member, reports []Missing) (deletes []intake.Record, leaving []int64, _ error) {
 	all := make([]subject, len(members))
 	for i, m := range members {
 		all[i] = m.subject
 	}
 	standings, err := e.standings(ctx, tx, all)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	elsewhere, err := e.seenElsewhere(ctx, tx, all, standings)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var deletes []intake.Record
-	var leaving []int64
 	for i, m := range members {
 		leaves := true
 		switch last := standings[i].said; {
@@ -49,17 +65,7 @@ func (e *Export) deleteAll(ctx context.Context, tx pgx.Tx, members []member, rep
 			leaving = append(leaving, m.ID)
 		}
 	}
-	_, err = tx.Exec(ctx, `delete from crosswalk.export_members where mapping = $1 and id = any($2::bigint[])`, e.Mapping, leaving)
-	if err != nil || len(deletes) == 0 {
-		return nil, err
-	}
-	receipts, err := e.Store(ctx, tx, e.Config, deletes)
-	for i := range receipts {
-		if receipts[i].Err != nil {
-			return nil, fmt.Errorf("delete a missing record: %w", receipts[i].Err)
-		}
-	}
-	return receipts, err
+	return deletes, leaving, nil
 }
 
 // deleteOf names the message by the member's id, since names outlive what is erased.
@@ -73,7 +79,8 @@ func (e *Export) deleteOf(m member) intake.Record {
 }
 
 // seenElsewhere says, by their places, which subjects' objects the export has had under another identifier: one that the
-// map leads to the same object, or that the last message, still queued, will add to it.
+// map leads to the same object, or that the last message, still queued, will add to it. Two records that are remembered
+// apart are two, and the delete of one leaves the other.
 func (e *Export) seenElsewhere(ctx context.Context, tx pgx.Tx, all []subject, standings []standing) (map[int]bool, error) {
 	objectIDs, numbers := make([]string, len(all)), make([]int64, len(all))
 	for i, s := range standings {
@@ -88,8 +95,8 @@ func (e *Export) seenElsewhere(ctx context.Context, tx pgx.Tx, all []subject, st
 		seen[r.Position-1] = seen[r.Position-1] || e.seen.has(r.Member)
 		return nil
 	}, `
-		select k.n, m.id from unnest($1::text[], $2::text[], $3::bigint[], $4::text[], $5::text[])
-			with ordinality k(type, object_id, item_id, system_id, entity_id, n)
+		select k.n, m.id from unnest($1::text[], $2::text[], $3::bigint[], $4::text[], $5::text[], $8::text[])
+			with ordinality k(type, object_id, item_id, system_id, entity_id, source, n)
 		cross join lateral (
 			select system_id, entity_id from crosswalk.claims c where c.item_id = k.item_id
 			union all
@@ -102,5 +109,10 @@ func (e *Export) seenElsewhere(ctx context.Context, tx pgx.Tx, all []subject, st
 		) alias cross join lateral (
 			select id from crosswalk.export_members m
 			where (m.type, m.system_id, m.entity_id, m.mapping || '') = (k.type, alias.system_id, alias.entity_id, $6) offset 0
-		) m`, c.types, objectIDs, numbers, c.systems, c.entities, e.Mapping, e.Config.SystemID)
+		) m
+		where 2 > (
+			select count(*) from (values (k.system_id, k.entity_id), (alias.system_id, alias.entity_id)) r(system_id, entity_id) where exists (
+				select from crosswalk.contributions c
+				where (c.type, c.system_id, c.entity_id, c.source) = (k.type, r.system_id, r.entity_id, k.source) and not deleted offset 0))`,
+		c.types, objectIDs, numbers, c.systems, c.entities, e.Mapping, e.Config.SystemID, c.sources)
 }

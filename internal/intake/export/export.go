@@ -43,6 +43,8 @@ type Export struct {
 	fingerprint []byte
 	// seen has a bit for the id of each member that it has had.
 	seen bits
+	// looked has, in a dry run, a hash of each record that it has had.
+	looked map[int64]bool
 }
 
 // Summary is the result of an export.
@@ -88,6 +90,9 @@ func (e *Export) Begin(ctx context.Context) (err error) {
 // transact runs fn unless another attempt has begun, and keeps one from beginning meanwhile.
 func (e *Export) transact(ctx context.Context, fn func(pgx.Tx) error) error {
 	return e.Transact(ctx, func(tx pgx.Tx) error {
+		if e.run == looking {
+			return fn(tx)
+		}
 		if err := pg.Lock(ctx, tx, "export", e.Mapping); err != nil {
 			return err
 		}
@@ -188,7 +193,7 @@ func (e *Export) storeNews(ctx context.Context, tx pgx.Tx, records []intake.Reco
 		if verdicts[i].follows && e.run != e.began && !r.Redacted {
 			r = r.InExport(ctx, e.Config, fmt.Sprint(r.Original.Export, "~", e.run))
 		}
-		news = append(news, r)
+		news = append(news, restating(r))
 	}
 	var stored []intake.Receipt
 	if len(news) > 0 {
@@ -213,3 +218,11 @@ type bits map[int64]uint64
 
 func (b bits) add(id int64)      { b[id/64] |= 1 << (id % 64) }
 func (b bits) has(id int64) bool { return b[id/64]&(1<<(id%64)) != 0 }
+
+// restating returns a record whose word stands also at a Version that has been seen, so that it mends what a cut file did.
+func restating(r intake.Record) intake.Record {
+	for _, m := range r.Messages {
+		m.Intent.Restates = true
+	}
+	return r
+}

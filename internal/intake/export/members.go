@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
@@ -62,4 +63,54 @@ func (e *Export) enrol(ctx context.Context, tx pgx.Tx, receipts []intake.Receipt
 		e.seen.add(id)
 	}
 	return err
+}
+
+// Forget is for records that their sources have never sent after all. No export can then lack them.
+func Forget(b *pgx.Batch, records message.Keys, sources []string) {
+	if len(sources) > 0 {
+		b.Queue(`
+			delete from crosswalk.export_members where ctid = any(array(
+				select m.ctid from unnest($1::text[], $2::text[], $3::text[], $4::text[]) k(type, system_id, entity_id, source)
+				cross join lateral (
+					select ctid from crosswalk.export_members m
+					where (m.type, m.system_id, m.entity_id, m.source) = (k.type, k.system_id, k.entity_id, k.source) offset 0) m))`,
+			records.Types, records.Systems, records.Entities, sources)
+	}
+}
+
+// enrolOthers makes members of the records that the source has sent in other ways, so that the export can lack those too.
+// Where other mappings export parts of the same type, a record must have been there when each of them last began.
+// A mapping with several types says nothing of which it has whole.
+func (e *Export) enrolOthers(ctx context.Context, tx pgx.Tx) error {
+	if e.Config.Mappings[e.Mapping].Partial {
+		return nil
+	}
+	return pg.Unpinned(ctx, tx, 0, pg.LockKey("enrol"), func() error {
+		_, err := tx.Exec(ctx, `
+			with kinds as materialized (select distinct mapping, source, type, system_id from crosswalk.export_members),
+			own as materialized (
+				select source, type, system_id, least($2, (
+					select min(coalesce((select max(began) from crosswalk.exports where mapping = o.mapping and last_member is not null), 0))
+					from kinds o where (o.source, o.type) = (k.source, k.type) and o.mapping <> $1)) as before
+				from kinds k where mapping = $1 and (select count(distinct type) from kinds where mapping = $1) = 1
+			), others as materialized (
+				select own.*, i.entity_id, i.object_id from own join crosswalk.identifiers i using (type, system_id) where not exists (
+					select from crosswalk.export_members m
+					where (m.type, m.system_id, m.entity_id, m.source) = (i.type, i.system_id, i.entity_id, own.source))
+			)
+			insert into crosswalk.export_members (mapping, source, type, system_id, entity_id)
+			select distinct $1, source, type, system_id, entity_id from others r
+			where exists (select from crosswalk.objects o where (o.type, o.object_id) = (r.type, r.object_id) and not deleted) and case
+				when exists (select from crosswalk.chosen g where (g.type, g.object_id) = (r.type, r.object_id) and `+choose.Current+`)
+				then exists (
+					select from crosswalk.contributions c
+					where (c.type, c.system_id, c.entity_id, c.source) = (r.type, r.system_id, r.entity_id, r.source)
+						and not deleted and message between 1 and r.before)
+				else exists (select from crosswalk.marks m where (m.type, m.object_id, m.source) = (r.type, r.object_id, r.source) and message < r.before)
+					and not exists (
+						select from crosswalk.identifiers i join crosswalk.export_members m using (type, system_id, entity_id)
+						where (i.type, i.object_id, m.source) = (r.type, r.object_id, r.source))
+			end`, e.Mapping, e.began)
+		return err
+	})
 }

@@ -18,7 +18,7 @@ const (
 	listedMissing = 1000
 )
 
-// Missing is an object that the previous export had, and this one lacks.
+// Missing is an object that its source has sent, and that the export lacks.
 type Missing struct {
 	Type   string `json:"type"`
 	System string `json:"system"`
@@ -45,14 +45,15 @@ func (e *Export) Finish(ctx context.Context) error {
 	if s.Problem != "" {
 		return nil
 	}
+	if err := e.transact(ctx, func(tx pgx.Tx) error { return e.enrolOthers(ctx, tx) }); err != nil {
+		return err
+	}
 	missing, of, err := e.findMissing(ctx)
 	if err != nil {
 		return err
 	}
 	s.Missing = len(missing)
-	if !e.Limit.allows(len(missing), of) {
-		s.Problem = fmt.Sprintf("the export lacks %d of %d records, which is more than the limit of %s", len(missing), of, e.Limit)
-	}
+	e.checkLimit(of)
 	for ids := range slices.Chunk(missing, missingAtOnce) {
 		var reports []Missing
 		var receipts []intake.Receipt
@@ -125,9 +126,7 @@ func (e *Export) findMissing(ctx context.Context) (missing []int64, of int, err 
 
 // settle reports or deletes some of the missing members.
 func (e *Export) settle(ctx context.Context, tx pgx.Tx, ids []int64) (reports []Missing, _ []intake.Receipt, _ error) {
-	members, err := pg.All[member](ctx, tx, `
-		select id, source, type, system_id, entity_id, false, coalesce(reported, 0)
-		from crosswalk.export_members where mapping = $1 and id = any($2::bigint[]) order by id`, e.Mapping, ids)
+	members, err := e.members(ctx, tx, ids)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -144,4 +143,16 @@ func (e *Export) settle(ctx context.Context, tx pgx.Tx, ids []int64) (reports []
 	_, err = tx.Exec(ctx, `update crosswalk.export_members set reported = $3 where mapping = $1 and id = any($2::bigint[])`,
 		e.Mapping, ids, e.began)
 	return reports, nil, err
+}
+
+func (e *Export) members(ctx context.Context, tx pgx.Tx, ids []int64) ([]member, error) {
+	return pg.All[member](ctx, tx, `
+		select id, source, type, system_id, entity_id, false, coalesce(reported, 0)
+		from crosswalk.export_members where mapping = $1 and id = any($2::bigint[]) order by id`, e.Mapping, ids)
+}
+
+func (e *Export) checkLimit(of int) {
+	if s := &e.Summary; !e.Limit.Allows(s.Missing, of) {
+		s.Problem = fmt.Sprintf("the export lacks %d of %d records, which is more than the limit of %s", s.Missing, of, e.Limit)
+	}
 }

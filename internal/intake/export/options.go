@@ -35,7 +35,8 @@ func ParseLimit(written string) (Limit, bool) {
 	return Limit{value, percent}, err == nil && limitForm.MatchString(written) && (!percent || value <= 100)
 }
 
-func (l Limit) allows(missing, of int) bool {
+// Allows reports whether so many of a whole are within the limit.
+func (l Limit) Allows(missing, of int) bool {
 	if l.percent {
 		return l.value == 100 || float64(missing)*100 <= l.value*float64(of)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 )
@@ -69,13 +70,19 @@ const (
 			select object_id from crosswalk.identifiers i
 			where (i.type, i.system_id, i.entity_id) = (k.type, k.system_id, k.entity_id) limit 1) end as object_id
 		offset 0`
-	// lastFinished needs that object as o. A discarded message has no object, and so is not found.
-	// Nor is one that a replay made in vain.
+	// lastFinished needs that object as o. Where the source's record is remembered, its own last message counts.
+	// A discarded message has no object, and so is not found. Nor is one that a replay made in vain, or that is undone.
 	lastFinished = `
-		select id, digest, status, operation from crosswalk.messages m
+		(select id, digest, status, operation from crosswalk.messages where not k.identify and id = (
+			select last from crosswalk.contributions c
+			where (c.type, c.system_id, c.entity_id, c.source) = (k.type, k.system_id, k.entity_id, k.source) and exists (
+				select from crosswalk.chosen g where (g.type, g.object_id) = (k.type, o.object_id) and ` + choose.Current + ` offset 0)))
+		union all
+		(select id, digest, status, operation from crosswalk.messages m
 		where m.object_id between o.object_id and o.object_id and m.type = k.type and m.source = k.source
-			and (m.operation = 'identify') = k.identify and (m.status = 'done' or m.place is null)
-		order by m.object_id desc, m.id desc limit 1`
+			and (m.operation = 'identify') = k.identify and (m.status = 'done' or m.place is null) and undone_by is null
+		order by m.object_id desc, m.id desc limit 1)
+		limit 1`
 )
 
 // standings reads the finished messages and the queue in one statement, so that none is missed as it finishes.

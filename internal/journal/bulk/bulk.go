@@ -16,7 +16,14 @@ import (
 func init() {
 	const numbers = owner.Untouched("they hold only numbers")
 	owner.Register(owner.Tables{
-		Names: []string{"bulk_actions", "pending_actions"}, Holds: "audit", Erase: numbers, Merge: numbers, Respell: numbers,
+		Names: []string{"bulk_actions", "pending_actions", "left_by_undo"}, Holds: "audit",
+		// A refusal may quote the row that it is about.
+		Erase: owner.Erase{Remove: owner.Batched(func(b *pgx.Batch, e *owner.Erasure) {
+			b.Queue(`
+				update crosswalk.left_by_undo set why = '(erased)'
+				where message = any($1::bigint[]) or exists (select from unnest($2::text[]) word where strpos(why, word) > 0)`, e.Removed, e.Words)
+		})},
+		Merge: numbers, Respell: numbers,
 		Retain: owner.Retain{Before: owner.Needs{"audit": owner.Those(`
 			select id from unnest($1::bigint[]) id where exists (select from crosswalk.pending_actions where audit_id = id offset 0)`)}},
 	})

@@ -28,12 +28,12 @@ func (e *erasure) try(ctx context.Context, tx pgx.Tx, what string, fn func(pgx.T
 	return nil
 }
 
-// chooseReferrers gives the objects with choose that referred to it the next source's reference, or none.
+// chooseReferrers gives the objects that referred to it the next source's reference, or none.
 func (e *erasure) chooseReferrers(ctx context.Context, tx pgx.Tx) error {
 	referrers := e.tables.Referrers
-	var messages []message.Message
+	var messages []message.Parsed
 	for _, o := range referrers {
-		if e.Config.Chooses(o.Type) {
+		if e.Remembers(o.Type) {
 			messages = append(messages, apply.ChooseAgain(e.Config, o.Type, o.ID))
 		}
 	}

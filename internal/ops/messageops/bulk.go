@@ -93,7 +93,7 @@ func (o *Ops) Bulk(ctx context.Context, auditID int64) (*Bulk, error) {
 		return nil, cmp.Or(err, ops.NotFoundf("no progress is kept for audit entry %d", auditID))
 	}
 	b := &Bulk{Progress: *progress, Finished: progress.Reached == progress.Selected}
-	if b.Finished && b.Refused > 0 {
+	if b.Finished && b.Refused > 0 && b.Action == "replay" {
 		b.Refusals, err = replay.Refusals(ctx, o.replayEngine(), auditID)
 	}
 	return b, err

@@ -154,8 +154,8 @@ func (o *Ops) state(ctx context.Context, tx pgx.Tx, engine *apply.Engine, typ, o
 	if s.Identifiers, err = identity.Entries(ctx, tx, typ, object.ID); err != nil {
 		return s, err
 	}
-	if rules := choose.RulesFor(o.Config, typ); rules != nil {
-		if s.Explanation, err = o.explain(ctx, tx, rules, typ, object); err != nil {
+	if engine.Remembers(typ) {
+		if s.Explanation, err = o.explain(ctx, tx, choose.RulesFor(o.Config, typ), typ, object); err != nil {
 			return s, err
 		}
 	}

@@ -3,7 +3,6 @@ package objectops
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,7 +10,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/identity"
-	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
@@ -21,7 +20,7 @@ type Explanation struct {
 	Type     string `json:"type"`
 	ObjectID string `json:"object_id"`
 	Deleted  bool   `json:"deleted"`
-	// Fields is keyed by paths in Data, and Refs by names. A value from before the rules is in neither.
+	// Fields is keyed by paths in Data, and Refs by names.
 	Fields map[string]*choose.Reason `json:"fields"`
 	Refs   map[string]*choose.Reason `json:"refs"`
 	// Records lists the contributions.
@@ -66,13 +65,16 @@ func (o *Ops) explain(
 	}
 	e.Fields, e.Refs = c.Reasons()
 	for _, r := range c.Contributions {
+		if message.Reserved(r.Source) {
+			continue
+		}
 		e.Records = append(e.Records, SourceRecord{Source: r.Source, Record: r.Record.String(), Deleted: r.Deleted})
 	}
 	slices.SortFunc(e.Records, func(a, b SourceRecord) int { return cmp.Compare(a.Source+" "+a.Record, b.Source+" "+b.Record) })
 	return e, e.nameMessages(ctx, tx)
 }
 
-// nameMessages looks up the messages' names. One that retention has taken goes by its number.
+// nameMessages looks up the messages' names.
 func (e *Explanation) nameMessages(ctx context.Context, db pg.DB) error {
 	byNumber := map[int64][]*choose.Said{}
 	for _, r := range slices.AppendSeq(slices.Collect(maps.Values(e.Fields)), maps.Values(e.Refs)) {
@@ -82,14 +84,10 @@ func (e *Explanation) nameMessages(ctx context.Context, db pg.DB) error {
 		}
 	}
 	delete(byNumber, 0)
-	entries, err := journal.ByNumber(ctx, db, slices.Collect(maps.Keys(byNumber))...)
-	names := map[int64]string{}
-	for _, entry := range entries {
-		names[entry.Number] = entry.Name
-	}
+	names, err := messageNames(ctx, db, slices.Collect(maps.Keys(byNumber)))
 	for number, all := range byNumber {
 		for _, said := range all {
-			said.Message = cmp.Or(names[number], fmt.Sprint("#", number))
+			said.Message = names[number]
 		}
 	}
 	return err

@@ -93,11 +93,10 @@ func (o *Ops) Recompute(ctx context.Context, req RecomputeRequest) (Recomputed, 
 }
 
 func (o *Ops) rulesFor(typ string) (*choose.Rules, error) {
-	rules := choose.RulesFor(o.Config, typ)
-	if rules == nil || !ops.Storable(typ) {
-		return nil, ops.Invalidf("the type %q has no choose in the configuration, so no source's values are remembered", typ)
+	if !ops.Storable(typ) {
+		return nil, ops.Invalidf("the type must be text")
 	}
-	return rules, nil
+	return choose.RulesFor(o.Config, typ), nil
 }
 
 // choices applies the rules to objects, and changes nothing.
@@ -136,6 +135,9 @@ func (o *Ops) differences(
 
 // difference returns nil for an object that is as the rules have it.
 func difference(object identity.Object, c *choose.Choice) *Difference {
+	if !c.Remembered() && !c.Stores(func(*choose.Contribution) bool { return true }) {
+		return nil
+	}
 	d := &Difference{ObjectID: object.ID, Operation: c.Operation(message.Update, !object.Deleted)}
 	if d.Operation.Deletes(object.Deleted) {
 		if object.Deleted {
@@ -143,7 +145,7 @@ func difference(object identity.Object, c *choose.Choice) *Difference {
 		}
 		return d
 	}
-	change := c.Change(false, nil)
+	change := c.Change(false, 0)
 	if change.Empty() && !object.Deleted {
 		return nil
 	}
@@ -160,7 +162,7 @@ func difference(object identity.Object, c *choose.Choice) *Difference {
 }
 
 func (o *Ops) mend(ctx context.Context, req *RecomputeRequest, r *Recomputed, differences []Difference) (err error) {
-	messages := make([]message.Message, len(differences))
+	messages := make([]message.Parsed, len(differences))
 	for i, d := range differences {
 		messages[i] = apply.ChooseAgain(o.Config, req.Type, d.ObjectID)
 		if req.Each == nil {
@@ -187,7 +189,7 @@ func (o *Ops) mend(ctx context.Context, req *RecomputeRequest, r *Recomputed, di
 		if err := audit.Count(ctx, tx, r.AuditID, int64(len(messages))); err != nil {
 			return nil, err
 		}
-		return apply.QueueRepairs(ctx, tx, o.Config, messages, handlerID)
+		return apply.QueueRepairs(ctx, tx, o.Config, apply.By(req.By.Actor, messages), handlerID)
 	})
 	r.Sent.Add(numbers...)
 	return err

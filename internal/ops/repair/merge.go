@@ -3,10 +3,12 @@ package repair
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
+	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal"
@@ -16,6 +18,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/owner"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // Run carries out a merge, an unmerge or a split.
@@ -79,11 +82,26 @@ func merge(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repair
 	}
 
 	own := engine.Handlers.For(req.Type)
+	if err := takeEdits(ctx, tx, engine, req.Type, keep.ID, drop.ID); err != nil {
+		return err
+	}
 	if err := rememberMerge(ctx, tx, engine, req.Type, keep, drop); err != nil {
 		return err
 	}
-	if err := keepStates(ctx, tx, engine.Config, req.Type, own.Merge != nil, keep.ID, drop.ID); err != nil {
+	numbers, err := journal.Draw(ctx, tx, 1)
+	if err != nil {
 		return err
+	}
+	err = changeStates(ctx, tx, engine, req.Type, []identity.Object{keep, drop}, func(_ *pgx.Batch, s []*choose.State) {
+		if s[1].Demote(s[0], numbers[0]); own.Merge != nil {
+			s[0].MayHave(s[1])
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if types := ownMergers(engine); len(types) > 0 {
+		r.Note = "an unmerge cannot move back whatever rows the handlers of " + text.List(types, 5) + " repoint"
 	}
 	if own.Merge == nil {
 		r.Note = fmt.Sprintf("the handler of %s takes no part in merges, so whatever it keeps for %s is still there",
@@ -123,7 +141,7 @@ func merge(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repair
 	}
 	r.Identifiers = int64(len(moved))
 	redirected := withOwn(engine.Config, changed, aliases...)
-	if err := applyWithReferrers(ctx, tx, engine, chooseAgain(engine.Config, req.Type, keep.ID), redirected, r); err != nil {
+	if err := applyWithReferrers(ctx, tx, engine, message.Intent{By: req.By.Actor}, chooseAgain(engine, req.Type, keep.ID), redirected, r); err != nil {
 		return err
 	}
 	if err := wakeAffected(ctx, tx, changed, keep.ID); err != nil {
@@ -149,5 +167,12 @@ func mend(ctx context.Context, tx pgx.Tx, req step.Repair, aliases []string, r *
 	return operate.Do(ctx, tx, operate.Request{
 		Action: operate.Retry, Filter: journal.Filter{Numbers: mended}, By: req.By,
 		Selection: fmt.Sprintf("mended by audit entry %d", r.AuditID),
+	})
+}
+
+// ownMergers returns the types whose handlers, being the user's own, do in a merge what nothing here keeps track of.
+func ownMergers(engine *apply.Engine) []string {
+	return slices.DeleteFunc(engine.Handlers.Types(), func(typ string) bool {
+		return engine.Remembers(typ) || engine.Handlers.For(typ).Merge == nil
 	})
 }

@@ -34,7 +34,7 @@ func (e Edit) Rehearse(ctx context.Context, engine *apply.Engine, look Look) err
 		if err := e.change(ctx, engine.Config)(tx, r); err != nil {
 			return err
 		}
-		_, err = engine.ApplyRepairs(ctx, tx, chooseAgain(engine.Config, r.Type, r.ObjectID)...)
+		_, err = engine.ApplyRepairs(ctx, tx, chooseAgain(engine, r.Type, r.ObjectID)...)
 		return err
 	}, look)
 }

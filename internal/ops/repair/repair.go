@@ -143,7 +143,7 @@ func addIdentifier(ctx context.Context, cfg *config.Config, by audit.Author, row
 		if r.Identifiers, err = identity.Insert(ctx, tx, r.AuditID, []identity.Row{row}); err != nil {
 			return err
 		}
-		return relinked(ctx, tx, cfg, row, r)
+		return relinked(ctx, tx, cfg, by, row, r)
 	}
 }
 
@@ -165,28 +165,49 @@ func removeIdentifier(ctx context.Context, cfg *config.Config, by audit.Author, 
 		if r.AuditID, err = audit.Record(ctx, tx, by, "unlink", details, ""); err != nil {
 			return err
 		}
-		if err := keepStates(ctx, tx, cfg, row.Type, false, r.ObjectID); err != nil {
+		if err := part(ctx, tx, cfg, row, r.ObjectID); err != nil {
 			return err
 		}
 		if _, err := identity.Remove(ctx, tx, row.Type, row.Identifier, r.ObjectID); err != nil {
 			return err
 		}
 		r.Identifiers = 1
-		return relinked(ctx, tx, cfg, row, r)
+		return relinked(ctx, tx, cfg, by, row, r)
 	}
 }
 
 // relinked sees to what follows from a link or an unlink. They run without handlers, so a worker has to choose again.
-func relinked(ctx context.Context, tx pgx.Tx, cfg *config.Config, row identity.Row, r *step.Repaired) error {
+func relinked(ctx context.Context, tx pgx.Tx, cfg *config.Config, by audit.Author, row identity.Row, r *step.Repaired) error {
 	moved := message.Reference{Type: row.Type, ID: []message.Identifier{row.Identifier}}
 	referrers, err := chooseReferrers(ctx, tx, cfg, moved)
 	if err != nil {
 		return err
 	}
-	r.Numbers, err = apply.QueueRepairs(ctx, tx, cfg, append(chooseAgain(cfg, row.Type, r.ObjectID), referrers...), "")
+	states, err := choose.LoadObjects(ctx, tx, cfg.SystemID, row.Type, r.ObjectID)
+	if err != nil {
+		return err
+	}
+	if states[0].Remembered() || states[0].Stores(func(*choose.Contribution) bool { return true }) {
+		referrers = slices.Insert(referrers, 0, apply.ChooseAgain(cfg, row.Type, r.ObjectID))
+	}
+	r.Numbers, err = apply.QueueRepairs(ctx, tx, cfg, apply.By(by.Actor, referrers), "")
 	if err != nil {
 		return err
 	}
 	r.Queued = len(r.Numbers)
 	return wakeAffected(ctx, tx, moved, r.ObjectID)
+}
+
+// part notes that an identifier leaves an object.
+func part(ctx context.Context, tx pgx.Tx, cfg *config.Config, row identity.Row, objectID string) error {
+	states, err := choose.LoadObjects(ctx, tx, cfg.SystemID, row.Type, objectID)
+	if err != nil || !states[0].Remembered() && !cfg.Chooses(row.Type) {
+		return err
+	}
+	var b pgx.Batch
+	states[0].Part(&b, row.Identifier)
+	if err := choose.Save(&b, states[0]); err != nil {
+		return err
+	}
+	return pg.Send(ctx, tx, &b)
 }

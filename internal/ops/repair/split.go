@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
+	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message"
@@ -21,7 +22,16 @@ func split(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repair
 	if err != nil {
 		return err
 	}
-	if err := keepStates(ctx, tx, engine.Config, req.Type, req.To == "", to, from.ID); err != nil {
+	err = changeStates(ctx, tx, engine, req.Type, []identity.Object{from, {ID: to, Deleted: req.To == ""}}, func(b *pgx.Batch, s []*choose.State) {
+		if req.To == "" {
+			s[1].CopyOf(choose.RulesFor(engine.Config, req.Type), s[0])
+			s[1].MayHave(s[0])
+		}
+		for _, id := range req.Split {
+			s[0].Part(b, message.Identifier(id))
+		}
+	})
+	if err != nil {
 		return err
 	}
 	details := audit.Details{Type: req.Type, ObjectID: to, From: []string{from.ID}}
@@ -50,11 +60,9 @@ func split(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repair
 		return err
 	}
 	r.ObjectID, r.Identifiers = to, int64(len(rows))
-	r.Note = "references that were stored before still point at " + from.ID + "; have their senders send them again"
-	if len(referringTypes(engine.Config, req.Type)) > 0 || engine.Config.Defaults.Choose != nil {
-		r.Note = "of types without choose, " + r.Note
-	}
-	if err := applyWithReferrers(ctx, tx, engine, chooseAgain(engine.Config, req.Type, from.ID, to), moved, r); err != nil {
+	r.Note = "a reference that was stored with no identifier to go by, or by a handler of your own without choose, still points at " + from.ID
+	by := message.Intent{By: req.By.Actor}
+	if err := applyWithReferrers(ctx, tx, engine, by, chooseAgain(engine, req.Type, from.ID, to), moved, r); err != nil {
 		return err
 	}
 	return wakeAffected(ctx, tx, moved, to)

@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,23 +21,31 @@ import (
 
 // before is what the handlers had when a merge began.
 type before struct {
-	// Dropped and Kept are nil where the handler cannot read its objects.
-	Dropped *handler.Snapshot `json:"dropped"`
-	Kept    *handler.Snapshot `json:"kept"`
-	// Referrers lists the objects that referred to the dropped one.
+	// Remembered means that contributions have all the values of both. Otherwise Dropped and Kept have them,
+	// unless the handler cannot read its objects.
+	Remembered bool              `json:"remembered,omitzero"`
+	Dropped    *handler.Snapshot `json:"dropped"`
+	Kept       *handler.Snapshot `json:"kept"`
+	// RowsKept means that the rows which it has changed are kept. If not, Referrers lists the objects that it has repointed.
+	RowsKept  bool          `json:"rows_kept,omitzero"`
 	Referrers []handler.Ref `json:"referrers"`
 }
 
 // rememberMerge keeps what an unmerge will need.
 func rememberMerge(ctx context.Context, tx pgx.Tx, engine *apply.Engine, typ string, keep, drop identity.Object) (err error) {
-	var b before
-	if b.Dropped, err = read(ctx, tx, engine, typ, drop.ID); err != nil {
-		return err
-	}
-	if b.Kept, err = read(ctx, tx, engine, typ, keep.ID); err != nil {
-		return err
+	b := before{Remembered: engine.Remembers(typ), RowsKept: true}
+	if !b.Remembered {
+		if b.Dropped, err = read(ctx, tx, engine, typ, drop.ID); err != nil {
+			return err
+		}
+		if b.Kept, err = read(ctx, tx, engine, typ, keep.ID); err != nil {
+			return err
+		}
 	}
 	if b.Referrers, err = engine.Referrers(ctx, tx, typ, drop.ID, 0); err != nil {
+		return err
+	}
+	if err := seeReferrers(ctx, tx, engine, b.Referrers); err != nil {
 		return err
 	}
 	raw, err := json.Marshal(b)
@@ -87,19 +94,47 @@ func unmerge(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repa
 	if u.holder, _, err = identity.Follow(ctx, tx, req.Type, req.From); err != nil {
 		return err
 	}
-	if err := keepStates(ctx, tx, engine.Config, req.Type, false, u.holder.ID); err != nil {
+	if err := takeEdits(ctx, tx, engine, req.Type, u.holder.ID); err != nil {
 		return err
 	}
-	messages, err := u.restoreKept(ctx, tx)
+	if err := changeStates(ctx, tx, engine, req.Type, []identity.Object{u.holder}, func(_ *pgx.Batch, s []*choose.State) { s[0].Promote(req.From) }); err != nil {
+		return err
+	}
+	kept, err := u.restoreKept(ctx, tx)
 	if err != nil {
 		return err
 	}
-	messages = append(messages, u.restoreDropped()...)
+	dropped := u.restoreDropped()
 	moved, err := u.moveIdentifiers(ctx, tx, req)
 	if err != nil {
 		return err
 	}
-	if err := applyWithReferrers(ctx, tx, engine, messages, moved, r); err != nil {
+	err = changeStates(ctx, tx, engine, req.Type, []identity.Object{u.holder}, func(b *pgx.Batch, s []*choose.State) { s[0].Part(b, moved.ID...) })
+	if err != nil {
+		return err
+	}
+	intent := message.Intent{By: req.By.Actor}
+	if err := u.restoreRows(ctx, tx, apply.By(intent.By, kept), dropped); err != nil {
+		return err
+	}
+	// A row that has gone back may have been given that very value again since the merge.
+	if u.RowsKept {
+		intent.Rewrites = u.After
+	}
+	for i := range kept {
+		kept[i].Intent = intent
+	}
+	repointed, err := metAmong(ctx, tx, u.Referrers)
+	if err != nil {
+		return err
+	}
+	var also []message.Parsed
+	for typ, objects := range repointed {
+		for _, o := range objects {
+			also = append(also, chooseAgain(engine, typ, o.ID)...)
+		}
+	}
+	if err := applyWithReferrers(ctx, tx, engine, intent, append(kept, dropped...), moved, r, also...); err != nil {
 		return err
 	}
 	if err := u.listReferrers(ctx, tx); err != nil {
@@ -193,79 +228,4 @@ func (u *unmerging) pickIdentifiers(
 		}
 	}
 	return back, err
-}
-
-// restoreKept returns the message that takes from the kept object what the merge has filled in.
-func (u *unmerging) restoreKept(ctx context.Context, tx pgx.Tx) ([]message.Message, error) {
-	cfg := u.engine.Config
-	now, err := read(ctx, tx, u.engine, u.Type, u.holder.ID)
-	if err != nil || now == nil || u.Dropped == nil {
-		return chooseAgain(cfg, u.Type, u.holder.ID), err
-	}
-	kept := cmp.Or(u.Kept, &handler.Snapshot{})
-	m := apply.ChooseAgain(cfg, u.Type, u.holder.ID)
-	m.Data, m.Refs = choose.Unfill(kept.Data, u.Dropped.Data, now.Data), map[string]message.References{}
-	isSet := func(r handler.Ref) bool { return r.ID != "" }
-	for name, links := range u.Dropped.Refs {
-		filled := slices.ContainsFunc(links.Refs, isSet) && !slices.ContainsFunc(kept.Refs[name].Refs, isSet)
-		if filled && slices.Equal(links.Refs, now.Refs[name].Refs) {
-			m.Refs[name] = message.References{List: links.List}
-		}
-	}
-	if m.Data == nil && len(m.Refs) == 0 {
-		return chooseAgain(cfg, u.Type, u.holder.ID), nil
-	}
-	return []message.Message{m}, nil
-}
-
-// restoreDropped returns the message that brings the dropped object back.
-func (u *unmerging) restoreDropped() []message.Message {
-	cfg := u.engine.Config
-	if !cfg.Chooses(u.Type) {
-		u.result.Note = "without choose, the values that have arrived since the merge stay with " + u.holder.ID
-	}
-	if u.Deleted || u.engine.Handlers.For(u.Type).Merge == nil {
-		return chooseAgain(cfg, u.Type, u.ObjectID)
-	}
-	// The merge has removed it from its handler, and an upsert brings a deleted object back under its id.
-	u.Deleted = true
-	m := apply.ChooseAgain(cfg, u.Type, u.ObjectID)
-	m.Operation = message.Upsert
-	if cfg.Types[u.Type].Table != nil {
-		u.leave("any rows of tables that the configuration does not map; unmapped columns have their defaults")
-	}
-	if u.Dropped == nil {
-		u.leave("any values that no source has sent under choose, since the merge kept no copy of them")
-		return []message.Message{m}
-	}
-	m.Data, m.Refs = u.Dropped.Data, apply.OwnReferences(cfg, u.Dropped.Refs)
-	return []message.Message{m}
-}
-
-// listReferrers names the objects that still refer to the kept one and may mean the other: those that the merge has
-// repointed, and those without choose that a message has written to since.
-func (u *unmerging) listReferrers(ctx context.Context, tx pgx.Tx) error {
-	now, err := u.engine.Referrers(ctx, tx, u.Type, u.holder.ID, 0)
-	if err != nil {
-		return err
-	}
-	repointed := map[handler.Ref]bool{}
-	for _, r := range u.Referrers {
-		repointed[r] = true
-	}
-	for _, r := range now {
-		unsure := u.Before == nil
-		if !repointed[r] && !unsure && !u.engine.Config.Chooses(r.Type) {
-			if unsure, err = identity.WrittenAfter(ctx, tx, r.Type, r.ID, u.After); err != nil {
-				return err
-			}
-		}
-		switch {
-		case repointed[r]:
-			u.leave("%s %s, which referred to %s before the merge", r.Type, r.ID, u.ObjectID)
-		case unsure:
-			u.leave("%s %s, which may mean either", r.Type, r.ID)
-		}
-	}
-	return nil
 }

@@ -194,7 +194,7 @@ func (m *mending) take(p pair) (err error) {
 	case p.old == nil:
 		change.Action, stored = Add, m.add(p.today, m.Place)
 	case p.old.item == nil:
-		change.Action, stored = Follow, m.add(p.today, p.old.Place)
+		change.Action, stored = Follow, m.add(following(p.today, p.old.Number), p.old.Place)
 	default:
 		change.Action, stored = Replace, m.renamed(p.today, p.old.MessageID, p.old.Number, p.old.Place)
 		waits.WakeNow(&m.batch, stored.Number)
@@ -280,4 +280,11 @@ func (r *Replay) accept(ctx context.Context, tx pgx.Tx, fresh []journal.New) (er
 		return fmt.Errorf("%s has just arrived by another way; run the replay again", fresh[0].Name())
 	}
 	return err
+}
+
+// following returns a message that takes the place of an applied one in its source's contribution.
+func following(today *message.Parsed, old int64) *message.Parsed {
+	follower := *today
+	follower.Intent.Follows = old
+	return &follower
 }

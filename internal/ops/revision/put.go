@@ -24,6 +24,8 @@ type Proposal struct {
 	By  audit.Author
 	// InGo has the handlers of a program's own, if they are known.
 	InGo *handler.Registry
+	// Move, if it is set, takes the objects along where a type goes from documents to a table, or back.
+	Move func(tx pgx.Tx, own *config.Config, inForce *config.Revision) error
 }
 
 // Start puts a starting worker's file in force, unless a person has applied a later one. It then returns the
@@ -105,7 +107,12 @@ func (p Proposal) putIn(ctx context.Context, tx pgx.Tx, applied bool, needed nee
 		if err := pg.LockAll(ctx, tx, nil, []int64{pg.RevisionLock}); err != nil {
 			return err
 		}
-		return CheckStranding(ctx, tx, own, inForce, p.InGo)
+		if p.Move != nil {
+			if err := p.Move(tx, own, inForce); err != nil {
+				return err
+			}
+		}
+		return CheckStranding(ctx, tx, own, inForce, p.InGo, false)
 	})
 	if pg.Code(err) == pg.LockNotAvailable {
 		return 0, errBusy

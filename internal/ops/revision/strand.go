@@ -70,8 +70,8 @@ func (h home) holding(ctx context.Context, tx pgx.Tx, ids []string) (held []stri
 const sampled = 100
 
 // CheckStranding refuses a configuration that would look for objects elsewhere than they are. Their next message would
-// fail, or make a second one.
-func CheckStranding(ctx context.Context, tx pgx.Tx, own *config.Config, inForce *config.Revision, inGo *handler.Registry) error {
+// fail, or make a second one. With moves, it allows what a move would mend.
+func CheckStranding(ctx context.Context, tx pgx.Tx, own *config.Config, inForce *config.Revision, inGo *handler.Registry, moves bool) error {
 	before := &config.Config{}
 	if inForce != nil {
 		var err error
@@ -85,7 +85,8 @@ func CheckStranding(ctx context.Context, tx pgx.Tx, own *config.Config, inForce 
 		from, to := homeOf(&before.File, typ), homeOf(&own.File, typ)
 		// A handler of the user's own can keep the table's rows, but no documents.
 		takesOver := from.table != nil && (to.webhook || inGo != nil && inGo.Has(typ))
-		if from.String() == to.String() || takesOver {
+		movable := Movable(&before.File, &own.File, typ)
+		if from.String() == to.String() || takesOver || moves && movable {
 			continue
 		}
 		left, err := strands(ctx, tx, from, to, inForce == nil)
@@ -93,8 +94,8 @@ func CheckStranding(ctx context.Context, tx pgx.Tx, own *config.Config, inForce 
 			return err
 		}
 		if left != "" {
-			stranded = errors.Join(stranded, fmt.Errorf("types.%s: its objects, such as %s, are in %s, and would be stranded by %s",
-				typ, left, from, to))
+			stranded = errors.Join(stranded, fmt.Errorf("types.%s: its objects, such as %s, are in %s, and would be stranded by %s%s",
+				typ, left, from, to, map[bool]string{true: "; 'starter config apply --move' takes them along"}[movable]))
 		}
 	}
 	return refuse(stranded)
@@ -120,4 +121,10 @@ func strands(ctx context.Context, tx pgx.Tx, from, to home, guessed bool) (objec
 		return left[0], nil
 	}
 	return "", nil
+}
+
+// Movable reports whether a type goes from documents to a table, or back.
+func Movable(before, after *config.File, typ string) bool {
+	from, to := homeOf(before, typ), homeOf(after, typ)
+	return !from.webhook && !to.webhook && (from.table == nil) != (to.table == nil)
 }

@@ -20,7 +20,7 @@ import (
 type (
 	// Exported is the result of a complete export.
 	Exported = export.Summary
-	// MissingRecord is one that the previous export had, and this one lacks.
+	// MissingRecord is one that its source has sent, and that the export lacks.
 	MissingRecord = export.Missing
 )
 
@@ -31,6 +31,8 @@ type Completeness struct {
 	Missing string
 	// MaxMissing is a share such as "10%", the default, or a number of records.
 	MaxMissing string
+	// MaxChanged, if set, is the most of the objects that are there which it may change or delete. It is written likewise.
+	MaxChanged string
 	// Report, if set, is told of every missing record.
 	Report func(MissingRecord)
 }
@@ -44,7 +46,12 @@ func (c *Completeness) Check(f Format) error {
 func (c *Completeness) options(f Format) (export.Options, error) {
 	limit, readable := export.ParseLimit(cmp.Or(c.MaxMissing, export.DefaultLimit))
 	o := export.Options{Delete: c.Missing == "delete", Limit: limit, Report: c.Report}
+	_, changedReadable := export.ParseLimit(cmp.Or(c.MaxChanged, "0"))
 	switch {
+	case !c.Complete && c.MaxChanged != "":
+		return o, ops.Invalidf("the limit on changes goes with %s", ops.Field("complete"))
+	case !changedReadable:
+		return o, ops.Invalidf("the limit on changes is a share such as 20%%, or a number of objects")
 	case !c.Complete && c.Missing+c.MaxMissing != "":
 		return o, ops.Invalidf("what to do about missing records goes with %s", ops.Field("complete"))
 	case c.Complete && f.Mapping == "":
@@ -71,6 +78,14 @@ func (o *Ops) newExport(f Format, c *Completeness) (*export.Export, error) {
 func (o *Ops) storeExport(ctx context.Context, in *Input, s *Sent) error {
 	format := in.Format
 	format.Export = cmp.Or(format.Export, NewExportID())
+	if in.MaxChanged != "" {
+		// It is read twice, and must be the same both times.
+		release := in.hold()
+		defer release()
+		if err := o.checkChanged(ctx, *in); err != nil {
+			return err
+		}
+	}
 	e, err := o.newExport(format, &in.Completeness)
 	if err != nil {
 		return err
@@ -133,6 +148,15 @@ func (o *Ops) StoreExport(ctx context.Context, req ExportRequest) (receipts []in
 	e, err := o.newExport(req.Format, &req.Completeness)
 	if err != nil {
 		return nil, nil, err
+	}
+	if req.MaxChanged != "" {
+		looked, err := o.LookAt(ctx, req)
+		if err == nil {
+			err = looked.refusal()
+		}
+		if err != nil {
+			return nil, nil, err
+		}
 	}
 	e.MayDelete = req.MaySendAs
 	e.Stored = func(more []intake.Receipt) { receipts = append(receipts, more...) }

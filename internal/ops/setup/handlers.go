@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/handler/docstore"
@@ -60,4 +63,13 @@ func AddTables(ctx context.Context, db pg.DB, cfg *config.Config, handlers *hand
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+// Engine returns one for a program that has no worker's handlers. It can write tables and documents.
+func Engine(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config) (*apply.Engine, error) {
+	handlers, err := Handlers(cfg)
+	if err == nil {
+		err = AddTables(ctx, pool, cfg, handlers)
+	}
+	return &apply.Engine{Pool: pool, Config: cfg, Handlers: handlers}, err
 }

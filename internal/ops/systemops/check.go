@@ -178,7 +178,7 @@ func (c *checks) againstInForce(ctx context.Context, pool *pgxpool.Pool, cfg *co
 	const name = "configuration in force"
 	// A database that has not been migrated has none.
 	inForce, _ := revision.InForce(ctx, pool)
-	err := pg.InTx(pg.Fenced(ctx, nil), pool, func(tx pgx.Tx) error { return revision.CheckStranding(ctx, tx, cfg, inForce, nil) })
+	err := pg.InTx(pg.Fenced(ctx, nil), pool, func(tx pgx.Tx) error { return revision.CheckStranding(ctx, tx, cfg, inForce, nil, false) })
 	if errors.Is(err, revision.ErrRefused) {
 		c.add(name, err)
 	} else if followed, err := revision.Follow(ctx, pool, cfg); err == nil && len(followed.Unlike) > 0 {

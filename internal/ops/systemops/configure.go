@@ -12,6 +12,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/move"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/ops/revision"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
@@ -30,7 +31,11 @@ type ConfigDiff struct {
 }
 
 // DiffConfig compares a file with the configuration in force, and changes nothing.
-func (o *Ops) DiffConfig(ctx context.Context, file *config.Config) (d ConfigDiff, _ error) {
+func (o *Ops) DiffConfig(ctx context.Context, file *config.Config) (ConfigDiff, error) {
+	return o.diffConfig(ctx, file, false)
+}
+
+func (o *Ops) diffConfig(ctx context.Context, file *config.Config, moves bool) (d ConfigDiff, _ error) {
 	inForce, err := revision.InForce(ctx, o.Pool)
 	if err != nil {
 		return d, err
@@ -45,7 +50,7 @@ func (o *Ops) DiffConfig(ctx context.Context, file *config.Config) (d ConfigDiff
 	_, d.Withheld = file.Source().Public()
 	err = errors.Join(checkRules(&own), repair.CheckForms(ctx, o.Pool, own.Forms()), setup.AddTables(ctx, o.Pool, &own, &handler.Registry{}))
 	if err == nil {
-		err = pg.InTx(pg.Fenced(ctx, nil), o.Pool, func(tx pgx.Tx) error { return revision.CheckStranding(ctx, tx, &own, inForce, nil) })
+		err = pg.InTx(pg.Fenced(ctx, nil), o.Pool, func(tx pgx.Tx) error { return revision.CheckStranding(ctx, tx, &own, inForce, nil, moves) })
 		if !errors.Is(err, revision.ErrRefused) {
 			return d, err
 		}
@@ -63,9 +68,10 @@ type ConfigApplied struct {
 	Workers []revision.Worker `json:"workers"`
 }
 
-// ApplyConfig puts a file in force, and waits a little for the workers to change over.
-func (o *Ops) ApplyConfig(ctx context.Context, by ops.Author, file *config.Config) (a ConfigApplied, err error) {
-	if a.ConfigDiff, err = o.DiffConfig(ctx, file); err != nil {
+// ApplyConfig puts a file in force, and waits a little for the workers to change over. With moves, objects go along
+// where their type goes from documents to a table, or back.
+func (o *Ops) ApplyConfig(ctx context.Context, by ops.Author, file *config.Config, moves bool) (a ConfigApplied, err error) {
+	if a.ConfigDiff, err = o.diffConfig(ctx, file, moves); err != nil {
 		return a, err
 	}
 	if a.Refusal != "" {
@@ -76,7 +82,13 @@ func (o *Ops) ApplyConfig(ctx context.Context, by ops.Author, file *config.Confi
 		_, err = revision.Try(ctx, o.Pool, revision.Next(file, inForce, true))
 	}
 	if err == nil {
-		a.Revision, err = revision.Apply(ctx, o.Pool, revision.Proposal{Own: file, By: by})
+		p := revision.Proposal{Own: file, By: by}
+		if moves {
+			p.Move = func(tx pgx.Tx, own *config.Config, inForce *config.Revision) error {
+				return move.Objects(pg.Fenced(ctx, nil), tx, o.Pool, by, own, inForce)
+			}
+		}
+		a.Revision, err = revision.Apply(ctx, o.Pool, p)
 	}
 	if errors.Is(err, revision.ErrRefused) {
 		return a, ops.Refusedf("%v", err)

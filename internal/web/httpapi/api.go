@@ -51,7 +51,7 @@ func (a *API) Routes() map[string]http.Handler {
 	a.files = newUploads(a.Log, int64(max(a.Ops.Config.MaxRequestBytes, a.Ops.Config.MaxEdifactBytes)))
 	paging := []string{"limit", "after", "format", "columns"}
 	routes := map[string]http.Handler{
-		sendRoute: a.guard(access.Send, taking(a.post, "mapping", "export", "charset", "complete", "missing", "max_missing")),
+		sendRoute: a.guard(access.Send, taking(a.post, "mapping", "export", "charset", "complete", "missing", "max_missing", "max_changed", "dry_run")),
 		hookRoute: a.hooks(),
 		"GET /v1/messages/{source}/{message_id...}": a.guard(access.Watch, taking(a.status)),
 		"GET /v1/identifiers":                       a.guard(access.Read, taking(a.translate, "type", "system", "entity", "to")),

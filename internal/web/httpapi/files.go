@@ -35,7 +35,7 @@ func fileRoutes() []operation {
 	importMap.once, importMap.run = true, importOnce
 	return []operation{
 		withFile("backfill", "Load many messages in batches; the token must allow every source", backfill).
-			with(reading...).with("complete", "missing", "max_missing").needing(access.Send).accepted(),
+			with(reading...).with("complete", "missing", "max_missing", "max_changed").needing(access.Send).accepted(),
 		importMap.with("why").needing(access.Operate),
 		trying("resolve", "What messages would find and learn", func(c *call, in sendops.Input, emit func(sendops.Forecast) error) (int, error) {
 			return sendops.On(c.Ops).Resolve(c.ctx, in, emit)

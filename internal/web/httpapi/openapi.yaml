@@ -187,6 +187,8 @@ paths:
         - {name: complete, in: query, description: "The body is all that the mapping's source has.", schema: {type: boolean}}
         - {name: missing, in: query, description: What to do about the records that a complete export lacks., schema: {type: string, enum: [report, delete], default: report}}
         - {name: max_missing, in: query, description: "Nothing is deleted if it lacks more: a share, or a number of records.", schema: {type: string, default: "10%"}}
+        - {name: max_changed, in: query, description: "Nothing is stored if it changes more: a share, or a number of objects.", schema: {type: string}}
+        - {name: dry_run, in: query, description: "Nothing is stored, and a 200 counts what would change. It needs the right read too.", schema: {type: boolean}}
         - {name: Content-Encoding, in: header, description: "gzip, if the body is packed. The limits apply to the unpacked size.", schema: {type: string}}
       requestBody:
         required: true
@@ -1138,6 +1140,7 @@ paths:
         - {name: complete, in: query, schema: {type: boolean}, description: "The body is all that the mapping's source has."}
         - {name: missing, in: query, schema: {type: string}, description: "In a filter, SYSTEM:ENTITY of what the messages wait for. In a backfill, report or delete."}
         - {name: max_missing, in: query, schema: {type: string}, description: "Nothing is deleted if a complete export lacks more."}
+        - {name: max_changed, in: query, schema: {type: string}, description: "Nothing is stored of a complete export that changes more."}
       requestBody: {required: true, content: {"*/*": {schema: {type: string, format: binary}}}}
       responses:
         "202": {description: Workers do the rest., content: {application/json: {schema: {$ref: "#/components/schemas/Sent"}}}}
@@ -1216,6 +1219,29 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Drafted"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/identifiers/correct:
+    post:
+      operationId: post_identifiers_correct
+      summary: "Set values that beat every source, until they are released"
+      x-right: operate
+      parameters:
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                type: {type: string}
+                system: {type: string}
+                entity: {$ref: "#/components/schemas/Text"}
+                set: {type: object, additionalProperties: {nullable: true}, description: "The values by their fields."}
+                release: {type: array, items: {type: string}, description: "Ends the correction of a field, so that the sources count again."}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Corrected"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/erasures/lift:
     post:
       operationId: post_erasures_lift
@@ -1248,6 +1274,19 @@ paths:
         - {name: entity, in: query, schema: {type: string}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/identifiers/history:
+    get:
+      operationId: get_identifiers_history
+      summary: "List each change of an object's values, oldest first"
+      x-right: read
+      parameters:
+        - {name: type, in: query, schema: {type: string}}
+        - {name: system, in: query, schema: {type: string}}
+        - {name: entity, in: query, schema: {type: string}}
+        - {name: field, in: query, schema: {type: string}, description: "A path in Data."}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Change"}}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/objects/{type}/{object_id}/link/preview:
     post:
@@ -1481,8 +1520,88 @@ paths:
         - {name: type, in: query, schema: {type: string}}
         - {name: system, in: query, schema: {type: string}}
         - {name: entity, in: query, schema: {type: string}}
+        - {name: at, in: query, schema: {type: string}, description: "A time, for the values as they were then."}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Object"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/undo/preview:
+    post:
+      operationId: post_undo_preview
+      summary: "What that would do"
+      x-right: read
+      parameters:
+        - {name: status, in: query, schema: {type: array, items: {type: string}}}
+        - {name: reason, in: query, schema: {type: string}}
+        - {name: type, in: query, schema: {type: string}}
+        - {name: source, in: query, schema: {type: string}}
+        - {name: root, in: query, schema: {type: string}, description: "A RootMessageID."}
+        - {name: box, in: query, schema: {type: string}}
+        - {name: root_box, in: query, schema: {type: string}}
+        - {name: channel, in: query, schema: {type: string}}
+        - {name: queue, in: query, schema: {type: string}, description: "An application queue, instead of the messages."}
+        - {name: external_id, in: query, schema: {type: string}, description: "An item of an application queue."}
+        - {name: since, in: query, schema: {type: string}, description: "A day or a moment of acceptance, which is included."}
+        - {name: until, in: query, schema: {type: string}, description: "A day or a moment of acceptance, which is left out."}
+        - {name: conflicts, in: query, schema: {type: boolean}, description: "Only failures whose reason is conflict or ambiguous."}
+        - {name: object, in: query, schema: {type: string}, description: "Our id of an object. A filter of messages also needs its type."}
+        - {name: missing_type, in: query, schema: {type: string}, description: "The type of what the messages wait for."}
+        - {name: missing, in: query, schema: {type: string}, description: "In a filter, SYSTEM:ENTITY of what the messages wait for. In a backfill, report or delete."}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                names: {type: array, items: {type: string}, description: "The names of messages."}
+                mapping: {type: string, description: "Takes the messages that came through this mapping."}
+                export: {type: string, description: "Takes the messages of this export, with its deletes."}
+                revert: {type: integer, description: "Undoes the undo with this audit entry."}
+                partly: {type: boolean, description: "Goes ahead although some of the messages cannot be taken back."}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/UndoPlan"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/undo:
+    post:
+      operationId: post_undo
+      summary: "Take messages back, as if they had never come"
+      x-right: operate
+      parameters:
+        - {name: status, in: query, schema: {type: array, items: {type: string}}}
+        - {name: reason, in: query, schema: {type: string}}
+        - {name: type, in: query, schema: {type: string}}
+        - {name: source, in: query, schema: {type: string}}
+        - {name: root, in: query, schema: {type: string}, description: "A RootMessageID."}
+        - {name: box, in: query, schema: {type: string}}
+        - {name: root_box, in: query, schema: {type: string}}
+        - {name: channel, in: query, schema: {type: string}}
+        - {name: queue, in: query, schema: {type: string}, description: "An application queue, instead of the messages."}
+        - {name: external_id, in: query, schema: {type: string}, description: "An item of an application queue."}
+        - {name: since, in: query, schema: {type: string}, description: "A day or a moment of acceptance, which is included."}
+        - {name: until, in: query, schema: {type: string}, description: "A day or a moment of acceptance, which is left out."}
+        - {name: conflicts, in: query, schema: {type: boolean}, description: "Only failures whose reason is conflict or ambiguous."}
+        - {name: object, in: query, schema: {type: string}, description: "Our id of an object. A filter of messages also needs its type."}
+        - {name: missing_type, in: query, schema: {type: string}, description: "The type of what the messages wait for."}
+        - {name: missing, in: query, schema: {type: string}, description: "In a filter, SYSTEM:ENTITY of what the messages wait for. In a backfill, report or delete."}
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                names: {type: array, items: {type: string}, description: "The names of messages."}
+                mapping: {type: string, description: "Takes the messages that came through this mapping."}
+                export: {type: string, description: "Takes the messages of this export, with its deletes."}
+                revert: {type: integer, description: "Undoes the undo with this audit entry."}
+                partly: {type: boolean, description: "Goes ahead although some of the messages cannot be taken back."}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Undone"}, {$ref: "#/components/schemas/Repeated"}]}}}}
         default: {$ref: "#/components/responses/Problem"}
 components:
   securitySchemes:
@@ -1714,6 +1833,18 @@ components:
         all: {type: boolean, description: "Must be set where there is neither a name nor a filter."}
         mapping: {type: string, description: "Only this mapping's records."}
         export: {type: string, description: "Only this export's records."}
+    Change:
+      type: object
+      additionalProperties: false
+      required: [time, field, from, to, source, message]
+      properties:
+        time: {type: string, format: date-time}
+        field: {type: string}
+        from: {nullable: true}
+        to: {nullable: true}
+        source: {type: string}
+        message: {type: string}
+        by: {type: string}
     Changed:
       type: object
       additionalProperties: false
@@ -1735,6 +1866,21 @@ components:
       required: [checks]
       properties:
         checks: {type: array, items: {$ref: "#/components/schemas/Checked"}, nullable: true}
+    ChooseExample:
+      type: object
+      additionalProperties: false
+      required: [object, from, to]
+      properties:
+        object: {type: string}
+        from: {nullable: true}
+        to: {nullable: true}
+    ChooseFieldTally:
+      type: object
+      additionalProperties: false
+      required: [changes, examples]
+      properties:
+        changes: {type: integer}
+        examples: {type: array, items: {$ref: "#/components/schemas/ChooseExample"}, nullable: true}
     ChooseReason:
       type: object
       additionalProperties: false
@@ -1790,6 +1936,16 @@ components:
       properties:
         message: {$ref: "#/components/schemas/JournalTraced"}
         clashes: {type: array, items: {$ref: "#/components/schemas/Clash"}, nullable: true}
+    Corrected:
+      type: object
+      additionalProperties: false
+      required: [type, object_id, message, queued, audit_id]
+      properties:
+        type: {type: string}
+        object_id: {type: string}
+        message: {type: string}
+        queued: {type: boolean}
+        audit_id: {type: integer}
     Dashboard:
       type: object
       additionalProperties: false
@@ -2683,6 +2839,41 @@ components:
         entries: {type: array, items: {$ref: "#/components/schemas/Tried"}, nullable: true}
         more: {type: boolean, description: "There are further entries."}
         warnings: {type: array, items: {type: string}, nullable: true, description: "The first 1,000, among them the records that are refused."}
+    UndoLeft:
+      type: object
+      additionalProperties: false
+      required: [message, why]
+      properties:
+        message: {type: string}
+        why: {type: string}
+    UndoPlan:
+      type: object
+      additionalProperties: false
+      required: [messages, unfinished, new, changed, unchanged, deleted, restored, fields, left_count, version]
+      properties:
+        messages: {type: integer}
+        unfinished: {type: integer}
+        new: {type: integer}
+        changed: {type: integer}
+        unchanged: {type: integer}
+        deleted: {type: integer}
+        restored: {type: integer}
+        fields: {type: object, additionalProperties: {$ref: "#/components/schemas/ChooseFieldTally"}, nullable: true}
+        left_count: {type: integer}
+        left: {type: array, items: {$ref: "#/components/schemas/UndoLeft"}}
+        obstacles: {type: array, items: {type: string}}
+        version: {type: string}
+    Undone:
+      type: object
+      additionalProperties: false
+      required: [audit_id, finished, selected, undone, left_count]
+      properties:
+        audit_id: {type: integer}
+        finished: {type: boolean}
+        selected: {type: integer}
+        undone: {type: integer}
+        left_count: {type: integer}
+        left: {type: array, items: {$ref: "#/components/schemas/UndoLeft"}}
     UnwatchBody:
       type: object
       additionalProperties: false

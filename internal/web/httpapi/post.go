@@ -47,6 +47,10 @@ func (a *API) post(w http.ResponseWriter, r *http.Request, c *access.Caller) {
 		refuse(w, http.StatusForbidden, fmt.Sprintf("%v %q", errForeignSource, source))
 		return
 	}
+	if r.URL.Query().Has("dry_run") && r.URL.Query().Get("dry_run") != "false" {
+		a.look(w, r, req, c)
+		return
+	}
 	receipts, exported, err := a.store(r, req, c)
 	if err != nil {
 		a.fail(w, r, err)
@@ -63,6 +67,7 @@ func readQuery(r *http.Request) (req sendops.ExportRequest, err error) {
 		Mapping: q.Get("mapping"), Export: q.Get("export"), Charset: q.Get("charset"), Headers: intake.Headers(r.Header),
 	}
 	req.Missing, req.MaxMissing = q.Get("missing"), q.Get("max_missing")
+	req.MaxChanged = q.Get("max_changed")
 	if q.Has("complete") {
 		if req.Complete, err = strconv.ParseBool(q.Get("complete")); err != nil {
 			return req, fmt.Errorf("complete is true or false, so %w", errNothingStored)
@@ -76,20 +81,7 @@ func readQuery(r *http.Request) (req sendops.ExportRequest, err error) {
 
 // store takes a request in one transaction, which begins only when all of it has arrived.
 func (a *API) store(r *http.Request, req sendops.ExportRequest, c *access.Caller) (receipts []intake.Receipt, exported *sendops.Exported, _ error) {
-	reader, err := sendops.On(a.Ops).Reader(req.Format)
-	if err != nil {
-		return nil, nil, err
-	}
-	upload, err := a.uploads.receiveRequest(r, a.Ops.Config, req.Format.Mapping != "", io.Discard, io.Discard)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer upload.close()
-	err = upload.inTurn(r.Context(), func(whole io.Reader) error {
-		records, err := a.permitted(reader(r.Context(), whole), c, a.Ops.Config.Mappings[req.Format.Mapping].Records != "")
-		if err != nil {
-			return err
-		}
+	err := a.withRecords(r, req.Format, c, func(records []intake.Record) (err error) {
 		if !req.Complete {
 			receipts, err = sendops.On(a.Ops).Store(r.Context(), records)
 			return err
@@ -99,6 +91,48 @@ func (a *API) store(r *http.Request, req sendops.ExportRequest, c *access.Caller
 		return err
 	})
 	return receipts, exported, err
+}
+
+// withRecords calls fn once all of a request has arrived.
+func (a *API) withRecords(r *http.Request, format sendops.Format, c *access.Caller, fn func([]intake.Record) error) error {
+	reader, err := sendops.On(a.Ops).Reader(format)
+	if err != nil {
+		return err
+	}
+	upload, err := a.uploads.receiveRequest(r, a.Ops.Config, format.Mapping != "", io.Discard, io.Discard)
+	if err != nil {
+		return err
+	}
+	defer upload.close()
+	return upload.inTurn(r.Context(), func(whole io.Reader) error {
+		records, err := a.permitted(reader(r.Context(), whole), c, a.Ops.Config.Mappings[format.Mapping].Records != "")
+		if err != nil {
+			return err
+		}
+		return fn(records)
+	})
+}
+
+// look answers with what a request would change. That shows stored values, so it needs the right to read.
+func (a *API) look(w http.ResponseWriter, r *http.Request, req sendops.ExportRequest, c *access.Caller) {
+	if !c.May(access.Read) {
+		refuse(w, http.StatusForbidden, "a dry run shows the values that objects have, and so needs the right read")
+		return
+	}
+	if req.Format.Mapping != "" && req.Format.Export == "" {
+		req.Format.Export = sendops.NewExportID()
+	}
+	var looked *sendops.Looked
+	err := a.withRecords(r, req.Format, c, func(records []intake.Record) (err error) {
+		req.Records = records
+		looked, err = sendops.On(a.Ops).LookAt(r.Context(), req)
+		return err
+	})
+	if err != nil {
+		a.fail(w, r, err)
+		return
+	}
+	reply(w, http.StatusOK, "application/json", looked)
 }
 
 // permitted collects a request's records, and refuses those of sources that the caller may not send as.

@@ -1,0 +1,81 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/message/status"
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+// Undoable is a finished message that an undo may take back.
+type Undoable struct {
+	Number             int64
+	Name, Source, Type string
+	Operation          message.Operation
+	Status             status.Status
+	// ObjectID is where it has ended, and UndoneBy the audit entry of the undo that has taken it back, or 0.
+	ObjectID string
+	UndoneBy int64
+}
+
+// Undoables returns those of the messages that have finished, newest first.
+func Undoables(ctx context.Context, db pg.DB, numbers []int64) ([]Undoable, error) {
+	return pg.All[Undoable](ctx, db, `
+		select id, source || '/' || message_id, source, type, operation, status, coalesce(object_id, ''), coalesce(undone_by, 0)
+		from crosswalk.messages where id = any($1::bigint[]) and status is not null order by id desc`, numbers)
+}
+
+// undoneNote stands before the note of a message that is undone.
+const undoneNote = `undone by audit entry `
+
+// MarkUndone notes which undo has taken messages back or, with 0, that they count again.
+func MarkUndone(b *pgx.Batch, numbers []int64, auditID int64) {
+	b.Queue(`
+		update crosswalk.messages set undone_by = nullif($2::bigint, 0), note = concat_ws('; ',
+			$3::text || nullif($2::bigint, 0), nullif(regexp_replace(note, '^' || $3 || '\d+(; )?', ''), ''))
+		where id = any($1::bigint[])`, numbers, auditID, undoneNote)
+}
+
+// SelectUndoable returns a query for the numbers and statuses of the messages that pass a filter, that came through the
+// selection's mapping and export, and that have had an effect or may yet have one.
+func SelectUndoable(f Filter, s Selection) (string, pgx.NamedArgs) {
+	where, args := f.where()
+	if s.Mapping+s.Export != "" {
+		// A complete export numbers its files and its attempts. Its deletes have no record, and are known by their names.
+		where += ` and id in (
+			select m.id from crosswalk.records r join crosswalk.messages m on m.record = r.id
+			where @mapping in ('', r.mapping) and (@export in ('', r.export) or r.export ~ @parts
+				and exists (select from crosswalk.exports x where (x.mapping, x.export) = (r.mapping, @export))
+				and not exists (select from crosswalk.exports x where (x.mapping, x.export) = (r.mapping, r.export)))
+			union all
+			select id from crosswalk.messages where operation = 'delete' and record is null and message_id ~ @deletes)`
+		mapping, export := cmp.Or(regexp.QuoteMeta(s.Mapping), `.+`), cmp.Or(regexp.QuoteMeta(s.Export), `.+`)
+		args["mapping"], args["export"] = s.Mapping, s.Export
+		args["parts"], args["deletes"] = `^`+export+`(\.\d+)?(~\d+)?$`, `^`+mapping+`:`+export+`#missing-\d+$`
+	}
+	args["repair"] = message.RepairSource
+	return `select id, status from ` + entries + ` where ` + where + ` and status <> 'discarded' and source <> @repair
+		and not exists (select from crosswalk.messages u where u.id = e.id and undone_by is not null)`, args
+}
+
+// SelectUndone returns such a query for the messages that an undo has taken back.
+func SelectUndone(auditID int64) (string, pgx.NamedArgs) {
+	return `select id, status from crosswalk.messages where undone_by = @undo`, pgx.NamedArgs{"undo": auditID}
+}
+
+// StillNaming returns, for each key of Mention, the messages that have it and count.
+func StillNaming(ctx context.Context, tx pgx.Tx, keys []int64) (naming map[int64][]int64, err error) {
+	type row struct{ Key, Number int64 }
+	naming = map[int64][]int64{}
+	return naming, pg.WithBitmapScans(ctx, tx, func() error {
+		return pg.Each(ctx, tx, func(r row) error { naming[r.Key] = append(naming[r.Key], r.Number); return nil }, `
+			select key, message from unnest($1::bigint[]) key cross join lateral (
+				select message from crosswalk.mentions where keys && array[key] offset 0) n
+			where exists (select from crosswalk.messages where id = message and undone_by is null and status is distinct from 'discarded')`, keys)
+	})
+}

@@ -1,0 +1,15 @@
+package pg
+
+import "strconv"
+
+// ArrayOf writes numbers as an array's text, since unnest cannot take a list of lists.
+func ArrayOf(numbers []int64) string {
+	written := []byte{'{'}
+	for i, n := range numbers {
+		if i > 0 {
+			written = append(written, ',')
+		}
+		written = strconv.AppendInt(written, n, 10)
+	}
+	return string(append(written, '}'))
+}
