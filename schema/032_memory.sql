@@ -83,11 +83,11 @@ create table crosswalk.left_by_undo (
     primary key (audit_id, message)
 );
 
--- While a type had no choose, its objects were written past what is remembered of them.
+-- While a type had no choose, its objects were written past what is remembered of them. A Version or a Time shows that.
 update crosswalk.chosen g set given = '{"stale":true}'
 where exists (
     select from crosswalk.marks m cross join lateral (
-        select max(c.message) as newest, min(c.message) as oldest
+        select max(c.version) as version, max(c.time) as time
         from crosswalk.identifiers i join crosswalk.contributions c using (type, system_id, entity_id)
         where (i.type, i.object_id, c.source) = (m.type, m.object_id, m.source)) said
-    where (m.type, m.object_id) = (g.type, g.object_id) and said.oldest > 0 and m.message > said.newest);
+    where (m.type, m.object_id) = (g.type, g.object_id) and (m.version > said.version or m.time > said.time));

@@ -8,14 +8,12 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/choose"
-	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/pg"
-	"github.com/crosswalk/crosswalk/internal/queue/waits"
 )
 
 // choosing is what a pass knows about a message of a type whose sources are remembered.
@@ -27,6 +25,8 @@ type choosing struct {
 	reached identity.Mark
 	// late is set for a message that takes its place among earlier ones of its record. It says what is left of it there.
 	late *choose.Remainder
+	// overtaker names the newer message that leaves nothing of a replayed one.
+	overtaker string
 	// wasDeleted is what Crosswalk knew before the pass.
 	wasDeleted bool
 	// choice is set once the message is part of its contribution, and change is what that means for the handler.
@@ -87,27 +87,11 @@ func (p *pass) loadStates(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	for _, m := range late {
-		m.weigh()
+		if err := m.weigh(ctx, tx); err != nil {
+			return err
+		}
 	}
 	return nil
-}
-
-// isLate reports whether a message belongs before others of its record, which is for its contribution to sort out.
-func (f *facts) isLate() bool {
-	switch {
-	case f.isRepair() || f.Contributions != nil || f.Operation == message.Identify || f.policy.Order == config.Latest:
-		return false
-	case f.item.Place != 0:
-		return f.state.Remembers(f.item.Place)
-	}
-	return f.outranked() != ""
-}
-
-// weigh finds what is left of a late message. It need not wait for a reference that a newer one has replaced.
-func (f *facts) weigh() {
-	f.late = &choose.Remainder{}
-	*f.late = f.state.Remainder(f.rules, f.asSaid())
-	f.refs = slices.DeleteFunc(f.refs, func(r ref) bool { return r.kind == waits.ForReference && !slices.Contains(f.late.Refs, r.name) })
 }
 
 // choose adds each message that is due to its source's contribution, and picks its object's values.

@@ -180,10 +180,7 @@ func TestAnUnmergeWithoutChooseGivesBackWhatTheMergeTookAndListsTheRest(t *testi
 	require.JSONEq(t, `{"r":null}`, string(l.Object("t", "A:1").Refs))
 	require.Contains(t, string(l.Object("t", "A:2").Refs), l.Entry("S/b").ObjectID)
 	require.Equal(t, two, l.Object("t", "local:"+three).ObjectID)
-	require.Equal(t, []string{
-		"the identifier N:9, whose message named both objects",
-		"order " + l.Entry("S/o2").ObjectID + ", which referred to " + two + " before the merge",
-	}, r.Left)
+	require.Equal(t, []string{"the identifier N:9, whose message named both objects"}, r.Left)
 
 	_, err = run(step.Repair{From: two, Unmerge: true})
 	require.ErrorIs(t, err, repair.ErrRefused)

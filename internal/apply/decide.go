@@ -144,17 +144,6 @@ func (f *facts) superseded() string {
 	return ""
 }
 
-// spent says why nothing is left of a late message, if nothing is.
-func (f *facts) spent() string {
-	switch {
-	case f.late == nil || f.late.Any:
-		return ""
-	case f.item.Place != 0:
-		return "it is from a replay, and newer messages have set all that it would change"
-	}
-	return f.outranked()
-}
-
 func (f *facts) ownObject() []waits.Need {
 	return []waits.Need{{Kind: waits.ForObject, Reference: f.subject.Reference(), Vanished: f.subject.Vanished}}
 }

@@ -123,7 +123,9 @@ func (p *pass) foreseeValues(ctx context.Context, tx pgx.Tx, members []*member) 
 				if err := choose.ReadLogs(ctx, tx, m.state); err != nil {
 					return nil, err
 				}
-				m.weigh()
+				if err := m.weigh(ctx, tx); err != nil {
+					return nil, err
+				}
 			}
 		}
 		if m.superseded() == "" {

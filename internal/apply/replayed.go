@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply/order"
+	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal"
@@ -148,7 +149,7 @@ func (e *Engine) Overtaken(ctx context.Context, tx pgx.Tx, replayed []int64) (ma
 	}
 	why := map[int64]string{}
 	for _, m := range members {
-		if err := lookPastHold(ctx, tx, m); err != nil {
+		if err := p.lookPastHold(ctx, tx, m); err != nil {
 			return nil, err
 		}
 		if note := cmp.Or(m.superseded(), m.spent()); note != "" && m.Operation != message.Identify {
@@ -158,8 +159,8 @@ func (e *Engine) Overtaken(ctx context.Context, tx pgx.Tx, replayed []int64) (ma
 	return why, nil
 }
 
-func lookPastHold(ctx context.Context, tx pgx.Tx, m *member) error {
-	if m.hold == nil || m.late != nil {
+func (p *pass) lookPastHold(ctx context.Context, tx pgx.Tx, m *member) error {
+	if m.hold == nil {
 		return nil
 	}
 	m.hold = nil
@@ -167,8 +168,20 @@ func lookPastHold(ctx context.Context, tx pgx.Tx, m *member) error {
 		return err
 	}
 	queued, err := order.Ahead(ctx, tx, order.Place{Body: m.Body, Aliases: m.aliases}, m.item.Place)
+	if err != nil || m.late == nil {
+		return cmp.Or(err, m.compareAmong(ctx, tx, queued))
+	}
+	bodies, err := journal.Bodies(ctx, tx, true, queued...)
 	if err != nil {
 		return err
 	}
-	return m.compareAmong(ctx, tx, queued)
+	items, err := queue.Get(ctx, tx, queued...)
+	for i := 0; err == nil && i < len(bodies) && len(items) == len(bodies); i++ {
+		if ahead := p.newMember(bodies[i]); ahead.Number != m.Number && ahead.Operation != message.Identify {
+			ahead.item, ahead.state, ahead.rules, ahead.subject = &items[i], m.state, m.rules, m.subject
+			_ = ahead.contribute() // One that is refused changes nothing.
+		}
+	}
+	m.state.Late(&m.Message)
+	return cmp.Or(err, choose.ReadLogs(ctx, tx, m.state), m.weigh(ctx, tx))
 }

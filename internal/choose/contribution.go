@@ -139,7 +139,7 @@ func (c *Contribution) absorb(other *Contribution) {
 	}
 	mark := c.Mark.With(other.Mark)
 	c.sum = later.sum
-	c.said, c.Mark, c.Since = said, mark, mark.Message
+	c.said, c.Mark, c.Since = said, mark, max(mark.Message, earlier.Since, later.Since)
 	c.upkeep, c.restarts = upkeep{Behind: c.Behind}, true
 	c.revise()
 }

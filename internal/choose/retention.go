@@ -106,7 +106,7 @@ func (c *Contribution) condense(r *Rules, expired []int64) []int64 {
 		gone[s.Follows] = gone[s.Follows] || s.Follows != 0 && gone[s.Number] && !s.Undone
 	}
 	if end > 0 {
-		base.Since = base.Mark.Message
+		base.Since = max(base.Since, base.Mark.Message)
 		c.Since, c.added = base.Since, append(c.added, &saying{Base: &base, Patch: base.said})
 	}
 	// The first of those that repeat a patch which goes takes it over.

@@ -1,6 +1,7 @@
 package choose
 
 import (
+	"math"
 	"slices"
 
 	"github.com/crosswalk/crosswalk/internal/identity"
@@ -120,6 +121,9 @@ func (s *State) turn(number int64) int64 {
 	return number
 }
 
+// untold is the Since of a contribution from before schema 032, until the next message about its object sets a bound.
+const untold = math.MaxInt64
+
 // Remembers reports whether every message from a place on has its own saying.
 func (s *State) Remembers(place int64) bool {
 	return !slices.ContainsFunc(s.Contributions, func(c *Contribution) bool { return c.Since >= place })
@@ -168,46 +172,19 @@ func (s *State) contributionsFor(m Sent) (about []*Contribution, fresh bool) {
 	return []*Contribution{c}, true
 }
 
-// Remainder is what is left of a late message among the newer ones of its record.
-type Remainder struct {
-	// Any is false if it makes no difference. Deleted means that its record is.
-	Any, Deleted bool
-	// Refs names its references that stand.
-	Refs []string
-}
-
-// Remainder changes nothing.
-func (s *State) Remainder(r *Rules, m Sent) (left Remainder) {
-	patch, err := r.patchFor(m.Message)
-	if err != nil {
-		return Remainder{Any: true, Refs: m.RefNames()}
-	}
-	about, _ := s.contributionsFor(m)
-	for _, c := range about {
-		said := s.sayingOf(m, c, patch)
-		total := r.sumOf(append(slices.Clip(c.log), said))
-		stands := func(leaf *node) bool {
-			return leaf != nil && leaf.Turn == said.Stamp.Turn && (!leaf.Gone || !total.Deleted)
-		}
-		left.Deleted = total.Deleted
-		left.Any = left.Any || c.void() || total.Deleted != c.Deleted || diff(live(c.said), live(total.said)) != nil
-		total.said.leaves(nil, func(path []string, leaf *node) {
-			left.Any = left.Any || len(path) > 1 && stands(leaf) && !m.Replayed
-		})
-		for _, name := range m.RefNames() {
-			if stands(total.said.get(refsKey, r.refFor(m.Source, name))) {
-				left.Refs = append(left.Refs, name)
-			}
-		}
-	}
-	return left
-}
-
 // Add merges a message into its source's contribution.
 func (s *State) Add(r *Rules, m Sent) error {
 	patch, err := r.patchFor(m.Message)
 	if err != nil {
 		return err
+	}
+	for _, c := range s.Contributions {
+		if c.Since == untold {
+			c.Since, c.unsaved = m.Stamp.Message-1, true
+			if len(c.log) > 0 && c.log[0].Base != nil {
+				c.log[0].Base.Since = c.Since
+			}
+		}
 	}
 	about, fresh := s.contributionsFor(m)
 	if record := s.recordOf(m.Message); record.SystemID == m.Source && !slices.ContainsFunc(about, (*Contribution).ownRecord) {

@@ -36,15 +36,21 @@ const storedColumns = `source, system_id, entity_id, deleted, version, message, 
 
 func (r *stored) read() (*Contribution, error) {
 	c := &Contribution{Source: r.Source, Record: message.Identifier{SystemID: r.System, EntityID: r.Entity}, Revision: r.Revision}
-	c.sum = earlier(r.Mark, r.Deleted, nil)
-	if r.Standing != nil {
-		var s storedStanding
-		if err := json.Unmarshal(r.Standing, &s); err != nil {
-			return nil, err
-		}
-		c.standing, c.upkeep, c.Last = s.standing, s.upkeep, r.Last
+	var said *node
+	if err := json.Unmarshal(r.Said, &said); err != nil {
+		return nil, err
 	}
-	return c, json.Unmarshal(r.Said, &c.said)
+	if r.Standing == nil {
+		// Before schema 032, only the values said which messages they were from.
+		said.every(func(leaf *node) bool { r.Message = max(r.Message, leaf.Message); return true })
+		c.sum = earlier(r.Mark, r.Deleted, said)
+		c.Since = untold
+		return c, nil
+	}
+	var s storedStanding
+	err := json.Unmarshal(r.Standing, &s)
+	c.sum, c.upkeep = sum{Deleted: r.Deleted, Mark: r.Mark, Last: r.Last, standing: s.standing, said: said}, s.upkeep
+	return c, err
 }
 
 // Load reads the states of any number of subjects in one round trip. own is our system's id.

@@ -15,8 +15,9 @@ func MarkedBy(ctx context.Context, db pg.DB, r *Resolution) ([]int64, error) {
 		r.Type, r.Object.ID, r.Tombstones)
 }
 
-// With returns a mark with the higher Version and the later Time of the two.
+// With returns a mark with the higher Version, the later Time and the newer message of the two.
 func (m Mark) With(other Mark) Mark {
+	m.Message = max(m.Message, other.Message)
 	if other.Version != nil && (m.Version == nil || *other.Version > *m.Version) {
 		m.Version = other.Version
 	}

@@ -67,11 +67,11 @@ func TestAnObjectIsFoundByAnyIdentifierAndDescribed(t *testing.T) {
 
 	c, err := objectops.On(d.Ops).Describe(t.Context(), "city", city)
 	require.NoError(t, err)
-	require.Equal(t, []string{`name="Ulm"`}, values(&c.ObjectState))
+	require.Equal(t, []string{`name="Ulm" A`}, values(&c.ObjectState))
 	require.Equal(t, []objectops.Relation{{Name: "mayor", Type: "person", ObjectID: person, Identifiers: []string{"A:x:1", "B:7", "N:7"}}}, c.Refers)
 	n, err := objectops.On(d.Ops).Describe(t.Context(), "note", d.id("note", "A:4"))
 	require.NoError(t, err)
-	require.Equal(t, []string{`a\.b.c=[1]`}, values(&n.ObjectState))
+	require.Equal(t, []string{`a\.b.c=[1] A`}, values(&n.ObjectState))
 	for _, typ := range []string{"person", "city"} {
 		require.ErrorIs(t, errorOf(objectops.On(d.Ops).Describe(t.Context(), typ, "nobody")), ops.ErrNotFound)
 	}

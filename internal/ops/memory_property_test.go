@@ -132,7 +132,7 @@ func (s *story) send() {
 	s.told++
 	source, entity, _ := strings.Cut(record, ":")
 	id := fmt.Sprint(s.typ, "-", s.told)
-	w := &model.Word{Name: source + "/" + id, Record: record, Version: rapid.SampledFrom([]int{0, 0, 1, 2, 3, 4}).Draw(s.r, "version")}
+	w := &model.Word{Record: record, Version: rapid.SampledFrom([]int{0, 0, 1, 2, 3, 4}).Draw(s.r, "version")}
 	w.Operation = rapid.SampledFrom([]string{"upsert", "upsert", "upsert", "upsert", "update", "delete"}).Draw(s.r, "operation")
 	if w.Operation == "update" && s.Find(s.typ, record) == nil {
 		w.Operation = "upsert"
@@ -147,15 +147,16 @@ func (s *story) send() {
 		require.NoError(s.r, err)
 		data = string(raw)
 	}
-	line := fmt.Sprintf(`{"m":{"Source":%q,"MessageID":%q,"Type":%q,"Id":{%[1]q:%[4]q},"Operation":%q,"Version":%s,"Data":%s}}`,
-		source, id, s.typ, entity, w.Operation, version, data)
+	line := fmt.Sprintf(`{"m":{"Source":%q,"Type":%q,"Id":{%[1]q:%[3]q},"Operation":%q,"Version":%s,"Data":%s}}`,
+		source, s.typ, entity, w.Operation, version, data)
 	s.r.Log(line)
-	reader, err := sendops.On(s.ops()).Reader(sendops.Format{Mapping: "first"})
+	reader, err := sendops.On(s.ops()).Reader(sendops.Format{Mapping: "first", Export: id})
 	require.NoError(s.r, err)
 	receipts, err := intake.Store(s.t.Context(), s.Pool, s.Config, slices.Collect(reader(s.t.Context(), strings.NewReader(line))))
 	require.NoError(s.r, err)
 	require.NoError(s.r, receipts[0].Err)
 	s.Settle()
+	w.Name = receipts[0].Messages[0].Name()
 	s.Hear(w)
 }
 

@@ -151,10 +151,11 @@ func TestAReplayOfAnOlderRecordDoesNotUndoThatOfANewerOne(t *testing.T) {
 	require.Equal(t, "1:New", s.rows("customers"))
 }
 
-func TestAReplayIsHeldBackByANewerMessageThatRetentionHasEmptied(t *testing.T) {
+func TestAReplayOfWhatIsOlderThanTheMemoryIsHeldBackByANewerMessageWithoutABody(t *testing.T) {
 	s := newShop(t, customer("nick"))
 	s.send(`{"event":"e1","id":"1","name":"Ann"}`)
 	s.Send("ERP/x customer S:1")
+	s.Exec(`truncate crosswalk.contributions, crosswalk.chosen`)
 	s.Exec(`delete from crosswalk.bodies where id = $1`, s.Entry("ERP/x").Number)
 	s.use(customer("name"))
 	require.Equal(t, 1, s.replay(messageops.ReplayRequest{Names: []string{"S/e1"}}).Overtaken)

@@ -90,6 +90,9 @@ func patched(document string, patch []byte) (string, error) {
 	if len(patch) == 0 {
 		return document, nil
 	}
+	if patch[0] != '{' {
+		return "", handler.Failf("the document store needs Data to be a JSON object")
+	}
 	merged, err := mergePatch([]byte(document), patch)
 	if err != nil {
 		return "", handler.Fail(err)

@@ -79,6 +79,7 @@ func (c *child) entries(d *handler.Delivery, data *jsonpath.Node) (entries []*en
 	if err != nil {
 		return nil, false, err
 	}
+	firsts := map[string]int{}
 	for i, node := range nodes {
 		e := &entry{}
 		e.sent, err = c.sent(d, node, i, func(field) bool { return true })
@@ -87,6 +88,9 @@ func (c *child) entries(d *handler.Delivery, data *jsonpath.Node) (entries []*en
 		}
 		// An empty reference in a plain list is no link.
 		if node == nil && !slices.ContainsFunc(e.sent, func(c cell) bool { return !c.Null }) {
+			continue
+		}
+		if node == nil && c.repeats(d, i, firsts) {
 			continue
 		}
 		if c.position != nil {
@@ -149,4 +153,17 @@ func (c *child) clear(ctx context.Context, w *writer, id string) error {
 	var s statement
 	_, err = w.exec(ctx, c.relation, &s, `delete from `+c.from()+` where `+s.equal(parent))
 	return err
+}
+
+// repeats reports whether an entry of a plain list leads to an earlier one's object only because the two were merged.
+func (c *child) repeats(d *handler.Delivery, i int, firsts map[string]int) bool {
+	if len(c.fields) > 1 {
+		return false
+	}
+	refs, named := d.Refs[c.fields[0].Ref], d.Message.Refs[c.fields[0].Ref].Items
+	first, met := firsts[refs[i].ID]
+	if !met {
+		firsts[refs[i].ID] = i
+	}
+	return met && !named[first].Overlaps(named[i])
 }

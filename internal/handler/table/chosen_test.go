@@ -21,7 +21,7 @@ const chosenMapping = `
 defaults: {choose: {}}
 types:
   party:
-    choose: {fields: {name: [ERP, CRM], email: [ERP], address: newest}}
+    choose: {fields: {name: [ERP, CRM], email: [ERP], vat: [ERP], address: newest}}
     table:
       name: parties
       match: [email]
@@ -29,7 +29,7 @@ types:
         name: {path: name, sources: {ERP: firma}}
         email: email
         phone: phone
-        vat: {path: vat, owner: ERP}
+        vat: vat
         street: address.street
         city: address.city
         extra: extra
@@ -94,5 +94,5 @@ func TestAnUnmergeBringsARowBackUnderItsIdOrChangesNothing(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "1|One|one@example.com|DE1 2|Two|two@example.com|by hand", rows(l, "id, name, email, phone, vat", "parties"))
 	require.Equal(t, "1|2 2|2 3|1", rows(l, "id, party", "sales"))
-	require.Len(t, r.Left, 1)
+	require.Empty(t, r.Left)
 }

@@ -34,6 +34,7 @@ const tables = `
 const mapping = `
 types:
   customer:
+    choose: {default: last, fields: {score: [ERP]}}
     table:
       name: customers
       match: [vat]
@@ -41,7 +42,7 @@ types:
         name: {path: name, sources: {ERP: NAME1}}
         vat: vat
         'Odd "name"': address.city
-        score: {path: score, owner: ERP}
+        score: score
         rank: rank
         since: since
         tags: tags

@@ -105,7 +105,7 @@ func (e *Export) enrolOthers(ctx context.Context, tx pgx.Tx) error {
 				then exists (
 					select from crosswalk.contributions c
 					where (c.type, c.system_id, c.entity_id, c.source) = (r.type, r.system_id, r.entity_id, r.source)
-						and not deleted and message between 1 and r.before)
+						and not deleted and message < r.before)
 				else exists (select from crosswalk.marks m where (m.type, m.object_id, m.source) = (r.type, r.object_id, r.source) and message < r.before)
 					and not exists (
 						select from crosswalk.identifiers i join crosswalk.export_members m using (type, system_id, entity_id)

@@ -144,7 +144,7 @@ func (e *erasure) transact(ctx context.Context, tx pgx.Tx) error {
 	}
 	for _, part := range []func(context.Context, pgx.Tx) error{
 		e.checkSeen, e.leaveTargets, e.findMessages, e.findNamesakes, e.record, e.sweep,
-		e.chooseReferrers, e.unlink, e.eraseRows, e.finish, e.requireAny, e.eraseOutside,
+		e.chooseReferrers, e.eraseRows, e.finish, e.requireAny, e.eraseOutside,
 	} {
 		if err := pg.WithLockTimeout(ctx, tx, longestWait, func() error { return part(ctx, tx) }); err != nil {
 			return err

@@ -38,10 +38,19 @@ func (e *erasure) chooseReferrers(ctx context.Context, tx pgx.Tx) error {
 		}
 	}
 	e.tables.Count("objects chosen again", int64(len(referrers)))
-	return e.try(ctx, tx, "an object that refers to it", func(tx pgx.Tx) error {
+	// Where a column cannot be emptied, unlink says so better. What else is in the way shows in the second try.
+	repair := func(tx pgx.Tx) error {
 		_, err := e.ApplyRepairs(ctx, tx, messages...)
 		return err
-	})
+	}
+	first := pgx.BeginFunc(ctx, tx, repair)
+	if first != nil && (!handler.AtFault(first, true) || pg.Code(first) == pg.LockNotAvailable || tx.Conn().IsClosed()) {
+		return first
+	}
+	if err := e.unlink(ctx, tx); err != nil || first == nil || e.blocked() {
+		return err
+	}
+	return e.try(ctx, tx, "an object that refers to it", repair)
 }
 
 // unlink empties the references to it in documents and mapped tables.

@@ -26,8 +26,9 @@ type before struct {
 	Remembered bool              `json:"remembered,omitzero"`
 	Dropped    *handler.Snapshot `json:"dropped"`
 	Kept       *handler.Snapshot `json:"kept"`
-	// RowsKept means that the rows which it has changed are kept. If not, Referrers lists the objects that it has repointed.
-	RowsKept  bool          `json:"rows_kept,omitzero"`
+	// RowsKept means that the rows which it has changed are kept.
+	RowsKept bool `json:"rows_kept,omitzero"`
+	// Referrers lists the objects that referred to the dropped one.
 	Referrers []handler.Ref `json:"referrers"`
 }
 

@@ -141,6 +141,9 @@ func TestAMergeDeletesNoRecordAndADeleteTakesBoth(t *testing.T) {
 	require.Equal(t, []string{"POST /contacts", "POST /contacts", "PATCH /contacts/2"}, s.crm.Calls())
 	s.say(`ERP contact ERP:1 delete`)
 	s.rest()
+	require.Len(t, s.crm.Records("contacts"), 2)
+	s.say(`ERP contact ERP:2 delete`)
+	s.rest()
 	require.Empty(t, s.crm.Records("contacts"))
 }
 

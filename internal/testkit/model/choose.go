@@ -131,8 +131,8 @@ type record struct {
 func (e *Exchange) records(object int) (all []*record) {
 	for _, source := range sources {
 		r := &record{source: source, values: map[string]string{}, times: map[string]int{}}
-		for _, s := range e.Said[source] {
-			if s.Object != object || s.Time < r.time {
+		for _, s := range slices.SortedStableFunc(slices.Values(e.Said[source]), func(a, b Statement) int { return a.Time - b.Time }) {
+			if s.Object != object {
 				continue
 			}
 			r.time, r.deleted = s.Time, s.Delete
