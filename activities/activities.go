@@ -27,9 +27,9 @@ import (
 
 // Set is what the activities work with. crosswalk.Worker builds one; other programs have no use for it.
 type Set struct {
-	// Engine is the engine, and Batcher lets its steps share transactions.
-	Engine  *apply.Engine
-	Batcher *apply.Batcher
+	// Inbox is the engine, and Shuttle lets its steps share transactions.
+	Inbox   *apply.Engine
+	Shuttle *apply.Batcher
 	Slots   *slots.Slots
 	Jobs    *jobs.Runner
 	Cluster *cluster.Cluster
@@ -91,14 +91,14 @@ func (s *Set) invokeHandler(ctx context.Context, t step.Ticket) (step.Outcome, e
 
 func (s *Set) recordCancellation(ctx context.Context, t step.Ticket) (step.Outcome, error) {
 	defer s.Changed()
-	return lifecycle.Cancel(ctx, s.Engine.Pool, s.run(ctx, t))
+	return lifecycle.Cancel(ctx, s.Inbox.Pool, s.run(ctx, t))
 }
 
 // step sends a message to the engine, and an application's item, which has no identifiers, to its function.
 func (s *Set) step(ctx context.Context, t step.Ticket, stage apply.Stage) (step.Outcome, error) {
 	switch {
 	case t.Queue == "" && activity.GetInfo(ctx).IsLocalActivity:
-		return s.Batcher.Step(ctx, s.run(ctx, t), t.Type, stage)
+		return s.Shuttle.Step(ctx, s.run(ctx, t), t.Type, stage)
 	case t.Queue == "":
 		return s.retry(ctx, t)
 	case stage == apply.Invoke:
@@ -109,7 +109,7 @@ func (s *Set) step(ctx context.Context, t step.Ticket, stage apply.Stage) (step.
 
 // retry is the handler's ordinary activity. An external handler's task queue has slots of its own.
 func (s *Set) retry(ctx context.Context, t step.Ticket) (step.Outcome, error) {
-	if activity.GetInfo(ctx).TaskQueue == s.Engine.Config.TaskQueue {
+	if activity.GetInfo(ctx).TaskQueue == s.Inbox.Config.TaskQueue {
 		// Retries can pile up behind a handler that is stuck. They had better wait in Temporal than here.
 		release, err := s.Slots.Take(ctx, t.Type, 2*time.Second)
 		if err != nil {
@@ -117,7 +117,7 @@ func (s *Set) retry(ctx context.Context, t step.Ticket) (step.Outcome, error) {
 		}
 		defer release()
 	}
-	return s.Engine.Step(ctx, s.run(ctx, t), apply.Invoke)
+	return s.Inbox.Step(ctx, s.run(ctx, t), apply.Invoke)
 }
 
 // inSlot runs the work of a workflow that is not a message's, with a heartbeat, in a slot under a name of its own.

@@ -20,11 +20,11 @@ func (s *Set) applyBatches(ctx context.Context, pass step.BackfillPass) (step.Ba
 
 func (s *Set) applyForAWhile(ctx context.Context, pass step.BackfillPass) (step.BackfillPass, error) {
 	// This ends a wait on a connection that has gone silent. A slow batch keeps what it has committed.
-	ctx, cancel := context.WithTimeout(ctx, s.Engine.Config.LongestTimeout()+time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, s.Inbox.Config.LongestTimeout()+time.Minute)
 	defer cancel()
 	for ends := time.Now().Add(activityLength); !pass.Done && time.Now().Before(ends); {
 		before := pass
-		pause, err := backfill.NextBatch(ctx, s.Engine, &pass)
+		pause, err := backfill.NextBatch(ctx, s.Inbox, &pass)
 		if err != nil {
 			s.Log.WarnContext(ctx, "a batch was interrupted, and will run again", "error", err)
 			_, err = failure(step.Outcome{}, err)

@@ -10,16 +10,16 @@ import (
 )
 
 func (s *Set) eraseObject(ctx context.Context, requestID string) (step.Erased, error) {
-	if err := erase.FindTaskQueues(ctx, s.Engine.Pool, s.Cluster); err != nil {
+	if err := erase.FindTaskQueues(ctx, s.Inbox.Pool, s.Cluster); err != nil {
 		return step.Erased{}, s.discreet(ctx, err)
 	}
-	auditID, err := inSlot(ctx, s, "erase", func() (int64, error) { return erase.Run(ctx, s.Engine, requestID) })
+	auditID, err := inSlot(ctx, s, "erase", func() (int64, error) { return erase.Run(ctx, s.Inbox, requestID) })
 	return step.Erased{AuditID: auditID}, s.discreet(ctx, err)
 }
 
 func (s *Set) deleteWorkflows(ctx context.Context, erased step.Erased) (_ step.Erased, err error) {
 	defer heartbeat(ctx)()
-	purger := erase.Purger{Pool: s.Engine.Pool, Cluster: s.Cluster}
+	purger := erase.Purger{Pool: s.Inbox.Pool, Cluster: s.Cluster}
 	erased.Runs, err = purger.Purge(ctx, erased.AuditID)
 	return erased, s.discreet(ctx, err)
 }

@@ -16,14 +16,14 @@ import (
 )
 
 func (s *Set) openRing(ctx context.Context, members []int64) (step.Outcome, error) {
-	out, err := inSlot(ctx, s, "ring", func() (step.Outcome, error) { return s.Engine.OpenRing(ctx, members) })
+	out, err := inSlot(ctx, s, "ring", func() (step.Outcome, error) { return s.Inbox.OpenRing(ctx, members) })
 	s.Log.DebugContext(ctx, "tried a ring",
 		"workflow_id", activity.GetInfo(ctx).WorkflowExecution.ID, "status", out.Status, "error", err)
 	return failure(out, err)
 }
 
 func (s *Set) repairMap(ctx context.Context, request step.Repair) (step.Repaired, error) {
-	result, err := inSlot(ctx, s, "repair", func() (step.Repaired, error) { return repair.Run(ctx, s.Engine, request) })
+	result, err := inSlot(ctx, s, "repair", func() (step.Repaired, error) { return repair.Run(ctx, s.Inbox, request) })
 	if errors.Is(err, repair.ErrRefused) {
 		return result, temporal.NewNonRetryableApplicationError(err.Error(), "refused", nil)
 	}
@@ -52,8 +52,8 @@ func finalIfAtFault(err error) error {
 func (s *Set) prune(ctx context.Context) (step.Pruned, error) {
 	return inSlot(ctx, s, "retention", func() (step.Pruned, error) {
 		// This finishes an erasure whose workflow someone has terminated.
-		_, err := (&erase.Purger{Pool: s.Engine.Pool, Cluster: s.Cluster}).Pass(ctx, 0)
+		_, err := (&erase.Purger{Pool: s.Inbox.Pool, Cluster: s.Cluster}).Pass(ctx, 0)
 		_ = s.discreet(ctx, err)
-		return owner.Prune(ctx, s.Engine.Pool, s.Engine.Config)
+		return owner.Prune(ctx, s.Inbox.Pool, s.Inbox.Config)
 	})
 }

@@ -64,7 +64,12 @@ func (r running) start(ctx context.Context, args []string, parts ...iter.Seq[str
 	if err != nil {
 		return 0, nil, err
 	}
-	cmd := exec.CommandContext(ctx, r.program("starter"), append(args, file)...) //nolint:gosec // Our own program.
+	return r.command(ctx, append(args, file)...)
+}
+
+// command times the starter.
+func (r running) command(ctx context.Context, args ...string) (time.Duration, *os.ProcessState, error) {
+	cmd := exec.CommandContext(ctx, r.program("starter"), args...) //nolint:gosec // Our own program.
 	cmd.Env = append(os.Environ(), r.variables()...)
 	began := time.Now()
 	if out, err := cmd.CombinedOutput(); err != nil {

@@ -78,6 +78,8 @@ func run(ctx context.Context, o options) error {
 			{"hot spots", hotSpots},
 			{"memory", memory},
 			{"complete export", completeExport},
+			{"undo", undoing},
+			{"one object", oneObject},
 			{"formats", formats},
 			// These come after the cases that read the starter's peak memory, which starts from ours.
 			{"stalled uploads", stalledUploads},

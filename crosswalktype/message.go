@@ -38,7 +38,7 @@ type Message struct {
 	// cannot overwrite a newer one. Nil means that only the order of acceptance counts.
 	Version *int64 `json:",omitzero"`
 	// Time is when the source made the change, to the microsecond. A message with an earlier Time than one that was
-	// applied from the same source is superseded, unless both have a Version. Zero means that it is not known.
+	// applied from the same source yields to that, unless both have a Version. Zero means that it is not known.
 	Time time.Time `json:",omitzero"`
 	// RootMessageID puts the message in the group of that message from the same source. Empty means no group.
 	RootMessageID string `json:",omitempty"`

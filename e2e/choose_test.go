@@ -56,7 +56,7 @@ func TestAnOperatorExplainsRecomputesAndUndoesAMerge(t *testing.T) {
 	e.starter("send", "--wait", e.messages(`ERP/1 customer ERP:1 {"name":"Erp"}`, `CRM/1 customer CRM:1 ERP:1 {"name":"Crm"}`,
 		`CRM/2 customer CRM:2 {"name":"Other"}`, "CRM/o order CRM:9 to>customer/CRM:2"))
 	require.Regexp(t, `name +\[ERP, CRM\] +"Erp" +ERP .* ERP/1\n +not +"Crm" +CRM`, e.starter("explain", "customer", "CRM", "1"))
-	e.try(2, "explain", "other", "CRM", "1")
+	e.try(1, "explain", "other", "CRM", "1")
 
 	e.Config.Config = e.file("new.yaml", fmt.Sprintf(rules, "CRM, ERP"))
 	require.Contains(t, e.starter("recompute", "customer", "--dry-run"), `name from "Erp" to "Crm"`)

@@ -36,7 +36,8 @@ const personal = `public.customers public.phones public.orders crosswalk.message
 	crosswalk.merges crosswalk.merged_identifiers crosswalk.export_members crosswalk.documents crosswalk.audit
 	crosswalk.new_events crosswalk.events crosswalk.outbox crosswalk.consumers crosswalk.targets crosswalk.subscribers
 	crosswalk.index_documents crosswalk.index_terms crosswalk.index_updates crosswalk.erasure_requests
-	crosswalk.unsent crosswalk.sent crosswalk.echoes crosswalk.deleted_records`
+	crosswalk.unsent crosswalk.sent crosswalk.echoes crosswalk.deleted_records
+	crosswalk.sayings crosswalk.history`
 
 // derived lists those that stand for the person by a hash or a number, with a query for such rows.
 var derived = map[string]string{
@@ -50,6 +51,9 @@ var derived = map[string]string{
 var impersonal = map[string]string{
 	"public.effects":              "the tests' own, and emptied",
 	"public.queued_about_her":     "this test's own",
+	"crosswalk.kept_rows":         "none of hers here; internal/ops tests their erasure",
+	"crosswalk.unlearned":         "none of hers here; internal/ops tests their erasure",
+	"crosswalk.left_by_undo":      "numbers, and refusals that an erasure empties if they quote her",
 	"crosswalk.schema_version":    "one number",
 	"crosswalk.holds":             "items' numbers, which go with their item",
 	"crosswalk.create_waits":      "an item's number, a target and a type, which go with the item",

@@ -96,7 +96,8 @@ func TestCrosswalksThatFeedEachOtherAgreeAndComeToRest(t *testing.T) {
 				eventually(t, "the change is on its way", func() bool { return first.Count(`crosswalk.new_events`) == 0 })
 			}
 			atRest(t, ring, "new9", "old orders rye")
-			require.Zero(t, last.Count(`crosswalk.messages where type = 'order' and operation <> 'identify'`), "a change is not sent back")
+			require.Zero(t, last.Count(`crosswalk.messages where type = 'order' and operation <> 'identify' and source <> 'crosswalk:repair'`),
+				"a change is not sent back")
 
 			first.Exec(`insert into order_lines select id, 2, 'yeast' from orders; delete from customers where name = 'new9'`)
 			atRest(t, ring, "old orders rye yeast")

@@ -56,7 +56,11 @@ func (p *pass) loadStates(ctx context.Context, tx pgx.Tx) error {
 			rules[m.Type] = choose.RulesFor(p.Config, m.Type)
 		}
 		if m.rules = rules[m.Type]; m.nearest == nil || !m.nearest.Creates || m.isRepair() || p.foretells {
-			members, subjects = append(members, m), append(subjects, choose.Subject{Aliases: m.aliases, ObjectID: m.subject.Object.ID})
+			subject := choose.Subject{Aliases: m.aliases, ObjectID: m.subject.Object.ID}
+			if !m.isRepair() && m.item.Place == 0 && !p.foretells {
+				subject.For = &m.Message
+			}
+			members, subjects = append(members, m), append(subjects, subject)
 		}
 	}
 	if len(members) == 0 {

@@ -21,6 +21,8 @@ type given struct {
 	Seen bool `json:"seen,omitzero"`
 	// Born is the history's first entry, while that is the only one and so has just these values.
 	Born *Cause `json:"born,omitzero"`
+	// Leading is what the method of that name has returned.
+	Leading []int64 `json:"leading,omitzero"`
 	// Parted has keys of the records that have left the object since the history's last entry.
 	Parted []int64 `json:"parted,omitzero"`
 }
@@ -296,7 +298,7 @@ func (s *State) givenData() *node { return parseData(s.given.Data) }
 // Give notes that the handler has got the chosen values, or has deleted the object, and adds that to the history.
 func (c *Choice) Give(by Cause, wasDeleted, deleted bool) {
 	c.addEvent(by, wasDeleted, deleted)
-	if !deleted {
-		c.given.Data, c.given.Refs = c.now.json(), c.Refs
+	if c.given.Leading = nil; !deleted {
+		c.given.Data, c.given.Refs, c.given.Leading = c.now.json(), c.Refs, c.leading()
 	}
 }

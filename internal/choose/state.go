@@ -16,6 +16,8 @@ type State struct {
 	Edited bool
 
 	own string
+	// partial means that it has only the contributions that matter to that message.
+	partial bool
 	// given is what the handler got last.
 	given given
 	// stored is given as it was read, and wanted has the contributions whose sayings ReadLogs is to read.
@@ -40,6 +42,8 @@ type Subject struct {
 	Aliases message.Reference
 	// ObjectID is empty if there is no object.
 	ObjectID string
+	// For, if it is set, is the only message that the state is wanted for.
+	For *message.Message
 }
 
 // about returns the contributions that a message adds to. None means that it begins a new one.
@@ -81,7 +85,7 @@ func ownIDs(m *message.Message) (ids []string) {
 // counts until the source has a contribution, and for a message that passes on those of others. It is then also reached.
 func (s *State) Marks(m *message.Message, object identity.Mark) (mark, reached identity.Mark) {
 	has := slices.ContainsFunc(s.Contributions, func(c *Contribution) bool { return c.Source == m.Source })
-	if !has || m.Contributions != nil {
+	if !has && !s.partial || m.Contributions != nil {
 		return object, object
 	}
 	for _, c := range s.about(m) {

@@ -63,7 +63,12 @@ func Load(ctx context.Context, db pg.DB, own string, subjects []Subject) ([]*Sta
 	for i, s := range subjects {
 		states[i] = &State{Subject: s, own: own}
 		seen := map[message.Identifier]bool{}
-		for _, id := range s.Aliases.ID {
+		ids, some, err := states[i].needed(ctx, db)
+		if err != nil {
+			return nil, err
+		}
+		states[i].partial = some
+		for _, id := range ids {
 			id = message.Identifier{SystemID: id.SystemID, EntityID: message.Normalize(id.EntityID)}
 			if !seen[id] {
 				seen[id], keyOwners = true, append(keyOwners, i)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -333,4 +334,16 @@ func TestOwnerIsRefusedWithTheChooseThatSaysTheSame(t *testing.T) {
 	t.Setenv("CROSSWALK_CONFIG", path)
 	_, err := config.Load()
 	require.ErrorContains(t, err, `choose: {default: last, fields: {"x.a": ["ERP"]}, refs: {"b": ["CRM"]}}`)
+}
+
+func TestAnObjectWithManyRecordsIsChosenAsOneWithFew(t *testing.T) {
+	h := newHub(t, "", "types: {t: {choose: {fields: {a: [A, B]}}}}")
+	var lines []string
+	for i := range 50 {
+		lines = append(lines, fmt.Sprintf(`B/%d t B:%[1]d H:1 v9 {"a":%[1]d,"b":%[1]d}`, i))
+	}
+	h.Send(slices.Concat([]string{`A/0 t A:0 H:1 {"a":"first"}`}, lines, []string{`B/low t B:low H:1 v1 {"c":1}`})...)
+	require.JSONEq(t, `{"a":"first","b":49,"c":1}`, string(h.Object("t", "H:1").Data))
+	h.Send(`A/1 t A:0 {"a":null}`, `B/again t B:3 v10 {"c":2}`, `B/gone t B:49 delete`, `B/more t B:more H:1 {"d":1}`)
+	require.JSONEq(t, `{"a":48,"b":48,"c":2,"d":1}`, string(h.Object("t", "H:1").Data))
 }
