@@ -36,8 +36,8 @@ const personal = `public.customers public.phones public.orders crosswalk.message
 	crosswalk.merges crosswalk.merged_identifiers crosswalk.export_members crosswalk.documents crosswalk.audit
 	crosswalk.new_events crosswalk.events crosswalk.outbox crosswalk.consumers crosswalk.targets crosswalk.subscribers
 	crosswalk.index_documents crosswalk.index_terms crosswalk.index_updates crosswalk.erasure_requests
-	crosswalk.unsent crosswalk.sent crosswalk.echoes crosswalk.deleted_records
-	crosswalk.sayings crosswalk.history`
+	crosswalk.unsent crosswalk.held crosswalk.clocks crosswalk.deleted_records
+	crosswalk.sayings crosswalk.history crosswalk.kept_rows`
 
 // derived lists those that stand for the person by a hash or a number, with a query for such rows.
 var derived = map[string]string{
@@ -51,7 +51,6 @@ var derived = map[string]string{
 var impersonal = map[string]string{
 	"public.effects":              "the tests' own, and emptied",
 	"public.queued_about_her":     "this test's own",
-	"crosswalk.kept_rows":         "none of hers here; internal/ops tests their erasure",
 	"crosswalk.unlearned":         "none of hers here; internal/ops tests their erasure",
 	"crosswalk.left_by_undo":      "numbers, and refusals that an erasure empties if they quote her",
 	"crosswalk.schema_version":    "one number",
@@ -210,8 +209,8 @@ func (e *env) leaveHerOnTheWay() {
 	e.Exec(`
 		with her as (select type, object_id, 'CRM' as target from crosswalk.objects where object_id ~ 'quill'),
 		unsent as (insert into crosswalk.unsent (type, object_id, target) select * from her),
-		sent as (insert into crosswalk.sent (type, object_id, target) select * from her),
-		echoes as (insert into crosswalk.echoes (type, object_id, target, deletes, hops, fields) select *, false, 0, '{}' from her),
+		held as (insert into crosswalk.held values ('customer', 'CRM', 'quill-crm-7', '{}')),
+		clocks as (insert into crosswalk.clocks select type, object_id, '{}' from her),
 		child as (
 			insert into crosswalk.unsent (type, object_id, target, status, note, parent_type, parent_id)
 			select 'order', '1', target, 'waiting', object_id, type, object_id from her limit 1)

@@ -19,7 +19,7 @@ func (a *app) erase() *cobra.Command {
 		Use:   "erase TYPE SYSTEM ENTITY",
 		Short: "Remove an object and what was said about it, for good",
 		Long: `Removes an object from its handler, from Crosswalk's tables and from Temporal, and keeps it from coming back.
-It happens whole or not at all, and cannot be undone. Backups, logs and other systems are out of its reach.`,
+It happens whole or not at all, and cannot be undone. Backups and logs are out of its reach.`,
 		Example: `  starter erase customer CRM 42 --dry-run
   starter erase customer CRM 42 --by dpo --why "request 2291"`,
 		Args: cobra.MatchAll(cobra.ExactArgs(3), noneEmpty),
@@ -37,6 +37,7 @@ It happens whole or not at all, and cannot be undone. Backups, logs and other sy
 	flags.BoolVar(&req.DryRun, "dry-run", false, "list what would go, and what blocks it, and change nothing")
 	flags.StringArrayVar(&req.Also, "also", nil, "erase this message too, such as an unreadable delivery; may be repeated")
 	flags.BoolVar(&req.WithoutHandler, "without-handler", false, "leave what the type's handler keeps, which you remove yourself")
+	flags.BoolVar(&req.AtTargets, "at-targets", false, "first delete its records at the API targets")
 	flags.BoolVar(&req.NoWait, "no-wait", false, "do not wait for Temporal to delete the workflows")
 	return cmd
 }
@@ -63,6 +64,7 @@ func (a *app) printErased(r *objectops.Erased) {
 		counts = append(counts, fmt.Sprintf("workflow runs: %d", *r.Runs))
 	}
 	rows("In all", counts)
+	t.field("Targets that have it", strings.Join(r.AtTargets, ", "))
 	rows("Left", r.Left)
 	rows("In the way", r.Blockers)
 	t.end()

@@ -42,7 +42,8 @@ as they are now.`,
 		Example: `  starter feed resend CRM
   starter feed resend CRM event-12
   starter feed resend CRM contact/17 --id 4711   # the create whose outcome is unknown made this record
-  starter feed resend CRM contact/17 --create    # it made none`,
+  starter feed resend CRM contact/17 --create    # it made none
+  starter feed resend CRM contact/17 --keep theirs   # of two values, the target's is a person's edit`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			req.Target, req.MessageIDs = args[0], args[1:]
@@ -54,6 +55,7 @@ as they are now.`,
 		}),
 	}
 	cmd.Flags().StringVar(&req.ID, "id", "", "the API target's id of the object")
+	cmd.Flags().StringVar(&req.Keep, "keep", "", "ours or theirs: which of the two values of an object that is set aside stands")
 	cmd.Flags().BoolVar(&req.Create, "create", false, "the API target has no record of the objects, so create them")
 	addAuthor(cmd, &req.By)
 	return cmd

@@ -17,7 +17,7 @@ func (a *app) feedPublish() *cobra.Command {
 		Use:   "publish TYPE",
 		Short: "Send every existing object of a type to its targets once, for a first sync",
 		Long: `Sends every existing object of a type to its targets once. For a type with a table that is each live row;
-for any other, each live object that Crosswalk knows.`,
+for any other, each live object that Crosswalk knows. An API target with get is read first, and sent only what differs.`,
 		Example: "  starter feed publish customer",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
@@ -30,7 +30,7 @@ for any other, each live object that Crosswalk knows.`,
 			if err != nil {
 				return err
 			}
-			return a.count("published", n, "%d objects will be sent")
+			return a.count("published", n, "%d objects will be brought up to date at their targets")
 		}),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the requests that API targets would get, and send nothing")

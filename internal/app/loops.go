@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/target/api"
+
 	"github.com/crosswalk/crosswalk/internal/apply/backfill"
 	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/feed"
@@ -124,6 +126,10 @@ func (g *generation) databaseLoops() []loop.Loop {
 			Name: "carry out an undo", Gap: time.Second, Limit: 30 * passLimit,
 			Looks: []string{bulk.Due},
 			Pass:  func(ctx context.Context) (bool, error) { return undo.ContinueOldest(ctx, g.engine) },
+		},
+		{
+			Name: "take over targets' records from an earlier release", Gap: 20 * time.Millisecond, Limit: passLimit,
+			Looks: []string{api.AnyInherited}, Pass: g.engine.TakeOverRecords,
 		},
 		{Name: "index a table's email addresses", Every: 30 * time.Second, Pass: g.indexEmails},
 		{

@@ -104,7 +104,7 @@ func (p *pass) choose(ctx context.Context, tx pgx.Tx) error {
 	for _, m := range p.members {
 		d := m.verdict
 		// A delete counts also where there is no object, which another source may yet bring.
-		due := p.isDue(m) && (m.echo == nil || !m.echo.Superseded) || d.status == status.Done && m.Operation == message.Delete
+		due := p.isDue(m) && m.sifted.Spent == "" || d.status == status.Done && m.Operation == message.Delete
 		if m.state != nil && due {
 			members = append(members, m)
 		}
@@ -143,7 +143,7 @@ func (f *facts) asSaid() choose.Sent {
 	}
 	return choose.Sent{
 		Message: f.said(), Intent: f.Intent, Stamp: stamp, Mark: f.ownMark(), Reached: f.reached,
-		Replayed: f.item.Place != 0, Overrules: f.item.Place != 0 && f.late == nil,
+		Fresh: f.sifted.Fresh, Replayed: f.item.Place != 0, Overrules: f.item.Place != 0 && f.late == nil,
 		Creates: f.subject.Verdict == identity.NotFound && f.item.Creates && f.Operation != message.Delete,
 	}
 }

@@ -37,8 +37,7 @@ func (p *pass) commit(ctx context.Context, tx pgx.Tx) error {
 	}
 	learn(&b, enriched)
 	end(&b, ended)
-	recordEchoes(&b, ended)
-	if err := p.remember(&b, ended); err != nil {
+	if err := cmp.Or(recordSifted(&b, ended), p.remember(&b, ended)); err != nil {
 		return err
 	}
 	if err := pg.Send(ctx, tx, &b); err != nil {

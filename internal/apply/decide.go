@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -218,14 +219,12 @@ func describe(needs []waits.Need) string {
 // settle is the verdict, unless echoes or the chosen values leave the handler nothing to do.
 func (f *facts) settle() decision {
 	d := f.verdict
-	if f.echo != nil {
-		d.note = f.echo.Note()
-	}
+	d.note = cmp.Or(f.sifted.Note, d.note)
 	switch {
 	case f.refusal != nil:
 		return failed(status.Handler, f.refusal.Error())
-	case f.echo != nil && f.echo.Superseded:
-		return decision{action: finish, status: status.Superseded, note: d.note}
+	case f.sifted.Spent != "":
+		return decision{action: finish, status: f.sifted.Spent, note: d.note}
 	case f.choice == nil:
 	case f.spent() != "" && !f.edited && f.deletes() != f.isLive() && (f.deletes() || f.change.Empty()):
 		return decision{action: finish, status: status.Superseded, note: f.spent()}

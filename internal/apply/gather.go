@@ -28,6 +28,8 @@ type facts struct {
 	replayFacts
 	targetFacts
 	freeing
+	// stamps is its Contributions, which a type without choose reads only for their times.
+	stamps []message.Contribution
 	// mistyped says which of its types is a slip, if one is.
 	mistyped string
 	// remembered says that its type keeps what each source has said, and chooses that it has rules of its own.

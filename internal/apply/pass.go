@@ -47,7 +47,7 @@ type member struct {
 func (e *Engine) newMember(body *journal.Body) *member {
 	return &member{facts: facts{
 		Body: body, policy: e.Config.Policy(body.Type), handler: e.Handlers.For(body.Type), mistyped: e.mistyped(&body.Message),
-		remembered: e.Remembers(body.Type), chooses: e.Config.Chooses(body.Type),
+		remembered: e.Remembers(body.Type), chooses: e.Config.Chooses(body.Type), stamps: body.Contributions,
 	}}
 }
 
@@ -115,7 +115,7 @@ func (p *pass) look(ctx context.Context, tx pgx.Tx, locks *identity.Locks) error
 	for _, m := range p.members {
 		m.verdict = m.decide()
 	}
-	if err := p.siftEchoes(ctx, tx); err != nil {
+	if err := p.sift(ctx, tx); err != nil {
 		return err
 	}
 	if err := p.choose(ctx, tx); err != nil {

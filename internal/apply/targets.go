@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/crosswalk/crosswalk/internal/target/held"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
@@ -16,14 +19,13 @@ import (
 type targetFacts struct {
 	// unsettled is a create that may have made the message's record.
 	unsettled *api.Create
-	// echo is set for a message that such a target has sent about a known object.
-	echo *api.Echo
-	// sifted is the message without its late echoes, if it has any.
-	sifted *message.Message
+	// sifted is what is left of a message from a system that we also write to, and record notes what that has told us.
+	sifted held.Sifted
+	record func(b *pgx.Batch, objectID string) error
 }
 
-// said returns the message without its late echoes.
-func (f *facts) said() *message.Message { return cmp.Or(f.sifted, &f.Message) }
+// said returns the message without what is not its source's own word.
+func (f *facts) said() *message.Message { return cmp.Or(f.sifted.Message, &f.Message) }
 
 // findCreates needs the locks: only they keep a create from being settled between the look at the map and this one.
 func (p *pass) findCreates(ctx context.Context, tx pgx.Tx) error {
@@ -52,48 +54,47 @@ func (p *pass) findCreates(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
-// siftEchoes keeps a target's echo of an earlier call from undoing what has changed here since.
-func (p *pass) siftEchoes(ctx context.Context, tx pgx.Tx) error {
+// sift keeps what we have sent to a system from coming back as that system's word.
+func (p *pass) sift(ctx context.Context, tx pgx.Tx) error {
+	if len(p.Config.Feed.Targets) == 0 {
+		return nil
+	}
 	var members []*member
-	var echoes []*api.Echo
+	var reports []*api.Report
 	for _, m := range p.members {
-		due := p.isDue(m) && m.subject.Verdict == identity.Found
-		if due && m.handler.Read != nil && p.Config.Feed.APIs(m.Type)[m.Source] != nil {
-			m.echo = api.NewEcho(m.sent(tx), m.item.AcceptedAt, m.chooses)
-			members, echoes = append(members, m), append(echoes, m.echo)
-		}
-	}
-	err := api.Sift(ctx, tx, echoes, func(typ, objectID string) (now *handler.Snapshot, err error) {
-		err = p.Guard(ctx, tx, typ, func(ctx context.Context, tx pgx.Tx) (err error) {
-			now, err = p.Handlers.For(typ).Read(ctx, tx, typ, objectID)
-			return err
-		})
-		return now, err
-	})
-	if err != nil {
-		return err
-	}
-	for _, m := range members {
-		if !m.echo.Superseded && len(m.echo.Late) > 0 {
-			sifted, err := m.echo.WithoutLate()
-			if err != nil {
+		switch {
+		case !p.isDue(m) || m.handler.Read == nil:
+		case p.Config.Feed.APIs(m.Type)[m.Source] != nil:
+			members, reports = append(members, m), append(reports, &api.Report{
+				Message: m.Message, Intent: m.Intent, Number: m.Number, ObjectID: m.subject.Object.ID,
+				Replayed: m.item.Place != 0, Remembered: m.remembered,
+			})
+		case outbound.IsPeer(p.Config, &m.Message):
+			peer := &outbound.Peer{
+				Message: m.Message, Stamps: m.stamps, ObjectID: m.subject.Object.ID, Remembered: m.remembered,
+				Read: func(objectID string) (*handler.Snapshot, error) { return p.Read(ctx, tx, m.Type, objectID) },
+			}
+			if err := peer.Hear(ctx, tx, p.Config); err != nil {
 				return err
 			}
-			m.sifted = &sifted
+			m.sifted, m.record = peer.Sifted, peer.Record
+		}
+	}
+	err := api.Hear(ctx, tx, p.Config, p.Handlers, reports)
+	for i, m := range members {
+		m.sifted, m.record = reports[i].Sifted, reports[i].Record
+	}
+	return err
+}
+
+// recordSifted notes what those systems have told us.
+func recordSifted(b *pgx.Batch, ended []*member) error {
+	for _, m := range ended {
+		if m.record != nil {
+			if err := m.record(b, m.outcome.ObjectID); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
-}
-
-// recordEchoes notes what targets have told us.
-func recordEchoes(b *pgx.Batch, ended []*member) {
-	for _, m := range ended {
-		switch {
-		case m.echo == nil:
-		case m.decision.action == invoke:
-			m.echo.Record(b, m.delivered, m.deletes())
-		default:
-			m.echo.Record(b, nil, false)
-		}
-	}
 }

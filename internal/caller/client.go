@@ -137,7 +137,7 @@ func (c *Client) Login(ctx context.Context, stale string) (string, error) {
 	token, err := c.oauth2.Token(ctx)
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// The library's text has the reply, which may quote the request.
-		return "", fmt.Errorf("the token_url answered %s", Reply{Code: refusal.Response.StatusCode}.Status())
+		return "", &LoginError{Reply{Code: refusal.Response.StatusCode, Header: refusal.Response.Header}}
 	}
 	if err != nil {
 		return "", fmt.Errorf("the token_url gave no token: %w", withoutURL(err))
@@ -146,12 +146,19 @@ func (c *Client) Login(ctx context.Context, stale string) (string, error) {
 	return token.AccessToken, nil
 }
 
+// LoginError is the token_url's refusal. Its reply has no body.
+type LoginError struct{ Reply }
+
+func (e *LoginError) Error() string { return "the token_url answered " + e.Status() }
+
 // Call is a request that is about to go out.
 type Call struct {
 	Method string
 	// Path is below the system's URL. It and Query are escaped already.
 	Path, Query, Body     string
 	Token, IdempotencyKey string
+	// Header has those of this call alone, which come before the system's.
+	Header http.Header
 	// After Deadline no byte of the body is written, even by a process that was frozen.
 	Deadline time.Time
 	// Written is told when the request has gone out.
@@ -206,13 +213,15 @@ func (c *Client) newRequest(ctx context.Context, out Call) (*http.Request, error
 		r.ContentLength = int64(len(out.Body))
 	}
 	maps.Copy(r.Header, c.header)
+	maps.Copy(r.Header, out.Header)
 	if out.Token != "" {
 		r.Header.Set("Authorization", "Bearer "+out.Token)
 	}
-	if out.IdempotencyKey != "" {
+	if key := cmp.Or(out.Header.Get("Idempotency-Key"), out.IdempotencyKey); key != "" {
+		r.Header.Del("Idempotency-Key")
 		// Under the usual spelling, net/http repeats a request whose reply is lost. A refusal of that repeat would then
 		// look like proof that nothing was created.
-		r.Header["idempotency-key"] = []string{out.IdempotencyKey} //nolint:staticcheck // The spelling is the point.
+		r.Header["idempotency-key"] = []string{key} //nolint:staticcheck // The spelling is the point.
 	}
 	return r, nil
 }

@@ -1,6 +1,7 @@
 package caller
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
@@ -11,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/crosswalk/crosswalk/internal/format/jq"
 )
 
 // Reply is a response with its body read.
@@ -30,9 +33,8 @@ func (r Reply) Status() string { return fmt.Sprintf("%d %s", r.Code, http.Status
 func (r Reply) RetryAfter() time.Duration {
 	const longest = 24 * time.Hour
 	header := r.Header.Get("Retry-After")
-	seconds, err := strconv.ParseUint(header, 10, 32)
-	if err == nil || errors.Is(err, strconv.ErrRange) {
-		return min(time.Duration(seconds)*time.Second, longest)
+	if seconds, err := strconv.ParseFloat(strings.TrimSpace(header), 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))
 	}
 	at, err := http.ParseTime(header)
 	if err != nil {
@@ -85,4 +87,30 @@ func SecretsOf(to *url.URL, header http.Header, known ...string) []string {
 	}
 	slices.SortStableFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	return slices.Compact(secrets)
+}
+
+// JSON returns the body for jq, which is null if there is none.
+func (r Reply) JSON() (jq.Value, error) {
+	const deepest = 1000
+	if len(r.Body) > LongestReply {
+		return nil, fmt.Errorf("it is over the limit of %d bytes", LongestReply)
+	}
+	body := bytes.TrimSpace(bytes.TrimPrefix(r.Body, []byte("\ufeff")))
+	if len(body) == 0 {
+		return nil, nil //nolint:nilnil // JSON's null.
+	}
+	v, err := jq.Decode(body, deepest)
+	if err != nil {
+		return nil, errors.New("it is not JSON")
+	}
+	return v, nil
+}
+
+// Headers returns them for jq, with their names in lower case.
+func (r Reply) Headers() map[string]jq.Value {
+	headers := map[string]jq.Value{}
+	for name := range r.Header {
+		headers[strings.ToLower(name)] = r.Header.Get(name)
+	}
+	return headers
 }

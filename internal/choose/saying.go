@@ -29,6 +29,8 @@ type saying struct {
 	Restates bool     `json:"restates,omitzero"`
 	Follows  int64    `json:"follows,omitzero"`
 	Release  []string `json:"release,omitzero"`
+	// Fresh is as in Sent.
+	Fresh bool `json:"fresh,omitzero"`
 	// Also has the source's other ids of its own that the message has named.
 	Also []string `json:"also,omitzero"`
 
@@ -205,8 +207,8 @@ func merged(n, patch *node, s *saying) *node {
 		}
 		return both
 	}
-	if s.Stamped || !sameLeaf(n, patch) || n.Gone {
-		stamp.Clears = patch.isNull() && (s.Stamped && !s.Whole || n != nil && !n.every(func(l *node) bool { return l.Gone || !l.hasValue() }))
+	if s.Stamped || s.Fresh || !sameLeaf(n, patch) || n.Gone {
+		stamp.Clears = patch.isNull() && (s.Fresh || s.Stamped && !s.Whole || n != nil && !n.every(func(l *node) bool { return l.Gone || !l.hasValue() }))
 		return &node{Value: patch.Value, Stamp: stamp}
 	}
 	if n.isNull() {

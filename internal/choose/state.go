@@ -110,6 +110,8 @@ type Sent struct {
 	Replayed bool
 	// Overrules has it stand whatever its Version and Time.
 	Overrules bool
+	// Fresh means that each value is a change at its source, also if that has said the same before.
+	Fresh bool
 	// Creates means that it makes its object, also if it is an update.
 	Creates bool
 }
@@ -140,7 +142,7 @@ func (s *State) Late(m *message.Message) { s.wanted = append(s.wanted, s.about(m
 func (s *State) sayingOf(m Sent, c *Contribution, patch *node) *saying {
 	said := &saying{
 		Number: m.Stamp.Message, Operation: m.Operation, Version: m.Mark.Version, Time: m.Mark.Time, Stamp: m.Stamp, Patch: patch,
-		Restates: m.Intent.Restates, Release: m.Intent.Release,
+		Fresh: m.Fresh, Restates: m.Intent.Restates, Release: m.Intent.Release,
 		Also: slices.DeleteFunc(ownIDs(m.Message), func(id string) bool { return id == c.Record.EntityID }),
 	}
 	if len(said.Also) == 0 {

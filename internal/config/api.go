@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +31,13 @@ type APITarget struct {
 	Concurrency Count    `yaml:"concurrency"`
 	// Idempotent holds for the create of every type.
 	Idempotent bool `yaml:"idempotent"`
+	// Mapping reads the target's records: in replies, from get and from list.
+	Mapping string `yaml:"mapping"`
+	// Form sends every body as a form.
+	Form bool `yaml:"form"`
+	// Failed and Retry hold for each type that has none of its own.
+	Failed *Program `yaml:"failed"`
+	Retry  *Program `yaml:"retry"`
 }
 
 // OAuth2 is a client's credentials.
@@ -50,6 +55,10 @@ type API struct {
 	Update *Call    `yaml:"update"`
 	Delete *Call    `yaml:"delete"`
 	Find   *Call    `yaml:"find"`
+	Get    *Call    `yaml:"get"`
+	// Failed is jq on any reply, and yields text for a refusal. Retry yields true for a failure that will pass.
+	Failed *Program `yaml:"failed"`
+	Retry  *Program `yaml:"retry"`
 	// Idempotent may be written here, under create or for the target. Reading the file gathers it here.
 	Idempotent bool `yaml:"idempotent"`
 }
@@ -59,9 +68,32 @@ type Call struct {
 	Request Request `yaml:"request"`
 	// ID reads the target's id out of the reply to a create or a find.
 	ID *Program `yaml:"id"`
-	// Body is written for a find or a delete. Reading the file gives a create and an update that of their type.
-	Body       *Program `yaml:"body"`
-	Idempotent bool     `yaml:"idempotent"`
+	// Body is written for a find, a get or a delete. Reading the file gives a create and an update that of their type.
+	Body *Program `yaml:"body"`
+	// Headers and Query each yield an object, whose nulls are left out.
+	Headers *Program `yaml:"headers"`
+	Query   *Program `yaml:"query"`
+	Form    bool     `yaml:"form"`
+	// Partial says whether an update may leave out what does not differ. Without it, only a PATCH may.
+	Partial *bool `yaml:"partial"`
+	// Always has the paths in the body that such an update carries in any case.
+	Always     Names `yaml:"always"`
+	Idempotent bool  `yaml:"idempotent"`
+}
+
+// IsPartial reports whether an update carries only what differs.
+func (c *Call) IsPartial() bool {
+	if c.Partial != nil {
+		return *c.Partial
+	}
+	return c.Request.Method == http.MethodPatch
+}
+
+// UsesHeld reports whether a call needs the target's last reply.
+func (c *Call) UsesHeld() bool {
+	return c != nil && slices.ContainsFunc([]*Program{c.Body, c.Headers, c.Query}, func(p *Program) bool {
+		return p != nil && strings.Contains(p.source, "$held")
+	})
 }
 
 // Rate is so many calls in a period, written like 10/s, 600/m or 100/10s. The zero Rate sets no limit.
@@ -85,71 +117,9 @@ func (r *Rate) UnmarshalYAML(node ast.Node) error {
 	return nil
 }
 
-// Request is a method and a path with placeholders, written like "PATCH /contacts/{id}".
-type Request struct {
-	Method      string
-	Path, Query []RequestPart
-}
-
-// RequestPart is text as it was written or, if it has a Value, the name of a placeholder.
-type RequestPart struct {
-	Text  string
-	Value *jq.Program
-}
-
-var (
-	requestLine = regexp.MustCompile(`^(GET|POST|PUT|PATCH|DELETE) +(/[^\s#]*)$`)
-	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
-	objectPath  = regexp.MustCompile(`^(id|local_id|(Data|Refs)(\.\w+)+)$`)
-)
-
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (r *Request) UnmarshalYAML(node ast.Node) error {
-	line := requestLine.FindStringSubmatch(strings.TrimSpace(typed(node)))
-	if line == nil {
-		return errors.New(`must be a method and a path below the target's url, such as "PATCH /contacts/{id}"`)
-	}
-	path, query, _ := strings.Cut(line[2], "?")
-	var pathErr, queryErr error
-	r.Method = line[1]
-	r.Path, pathErr = requestParts(path)
-	r.Query, queryErr = requestParts(query)
-	return cmp.Or(pathErr, queryErr)
-}
-
-func requestParts(written string) (parts []RequestPart, _ error) {
-	names := placeholder.FindAllString(written, -1)
-	for i, between := range placeholder.Split(written, -1) {
-		if _, err := url.PathUnescape(between); err != nil || strings.ContainsAny(between, "{}") {
-			return nil, fmt.Errorf("%q has a stray brace or percent sign", between)
-		}
-		parts = append(parts, RequestPart{Text: between})
-		if i == len(names) {
-			break
-		}
-		name := strings.Trim(names[i], "{}")
-		value, err := jq.Compile("."+name, jq.Options{})
-		if err != nil || !objectPath.MatchString(name) {
-			return nil, fmt.Errorf("%s is not one of {id}, {local_id}, {Data.NAME} and {Refs.NAME}", names[i])
-		}
-		parts = append(parts, RequestPart{Text: name, Value: value})
-	}
-	return parts, nil
-}
-
-// Placeholders returns the names of a request's placeholders.
-func (r Request) Placeholders() (names []string) {
-	for _, part := range slices.Concat(r.Path, r.Query) {
-		if part.Value != nil {
-			names = append(names, part.Text)
-		}
-	}
-	return names
-}
-
 // Calls returns those that the type has, by their keys.
 func (a *API) Calls() map[string]*Call {
-	calls := map[string]*Call{"create": a.Create, "update": a.Update, "delete": a.Delete, "find": a.Find}
+	calls := map[string]*Call{"create": a.Create, "update": a.Update, "delete": a.Delete, "find": a.Find, "get": a.Get}
 	maps.DeleteFunc(calls, func(_ string, c *Call) bool { return c == nil })
 	return calls
 }
@@ -169,10 +139,10 @@ func (f Feed) APIs(typ string) map[string]*API {
 	return apis
 }
 
-func (t Target) validateAPI() (err error) {
+func (t Target) validateAPI(mappings map[string]Mapping) (err error) {
 	if t.API == nil {
 		if !reflect.ValueOf(t.APITarget).IsZero() {
-			return errors.New("headers, oauth2, rate, timeout, concurrency and idempotent are for a target with api")
+			return errors.New("only url, token, types, exchange, routing_key and contributions are for a target without api")
 		}
 		return nil
 	}
@@ -190,14 +160,21 @@ func (t Target) validateAPI() (err error) {
 			continue
 		}
 		a.Idempotent = a.Idempotent || t.Idempotent || a.Create != nil && a.Create.Idempotent
+		a.Failed, a.Retry = cmp.Or(a.Failed, t.Failed), cmp.Or(a.Retry, t.Retry)
+		for _, c := range a.Calls() {
+			c.Form = c.Form || t.Form
+		}
 		err = errors.Join(err, a.compile("api."+typ))
 	}
-	return errors.Join(err, t.validateLogin())
+	if m, ok := mappings[t.Mapping]; ok && m.Format != JSON {
+		err = errors.Join(err, fmt.Errorf("its mapping %s reads replies, and so needs the format json", t.Mapping))
+	}
+	return errors.Join(err, checkMapping(t.Mapping, mappings), checkLogin(t.Token, t.Headers, t.OAuth2))
 }
 
-func (t Target) validateLogin() error {
+func checkLogin(token Secret, headers map[string]Secret, o *OAuth2) error {
 	logins := 0
-	for name := range t.Headers {
+	for name := range headers {
 		if !httpguts.ValidHeaderFieldName(name) {
 			return fmt.Errorf("%q cannot be the name of a header", name)
 		}
@@ -205,10 +182,10 @@ func (t Target) validateLogin() error {
 			logins++
 		}
 	}
-	if t.Token != "" {
+	if token != "" {
 		logins++
 	}
-	switch o := t.OAuth2; {
+	switch {
 	case logins > 1 || logins > 0 && o != nil:
 		return errors.New("takes only one of token, oauth2 and a header Authorization")
 	case o != nil && (o.TokenURL == "" || o.ClientID == "" || o.ClientSecret == ""):
@@ -217,11 +194,16 @@ func (t Target) validateLogin() error {
 	return nil
 }
 
+// onObject is for the programs that make a request.
+var onObject = jq.Options{Variables: []string{"$held", "$key"}}
+
 func (a *API) compile(key string) (err error) {
 	if a.Body == nil || a.Create == nil && a.Update == nil {
 		return fmt.Errorf("%s needs a body, and create or update", key)
 	}
-	err = a.Body.Compile(key+".body", jq.Options{})
+	onReply := jq.Options{Variables: []string{"$status", "$headers"}}
+	err = errors.Join(
+		a.Body.Compile(key+".body", onObject), a.Failed.compileIfSet(key+".failed", onReply), a.Retry.compileIfSet(key+".retry", onReply))
 	for kind, c := range a.Calls() {
 		err = errors.Join(err, c.compile(key+"."+kind, kind))
 		if kind == "create" || kind == "update" {
@@ -247,16 +229,24 @@ func (c *Call) compile(key, kind string) (err error) {
 		return fmt.Errorf("%s has the body of its type, which can tell the two apart: .id is null in a create", key)
 	case kind == "delete" && slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, ".") }):
 		return fmt.Errorf("%s: a deleted object has no Data and no Refs", key)
-	case (kind == "find" || kind == "delete") && len(names) == 0 && c.Body == nil:
+	case (c.Partial != nil || c.Always != nil) && kind != "update":
+		return fmt.Errorf("%s: partial and always are about updates", key)
+	case kind != "create" && kind != "update" && len(names) == 0 && c.Body == nil && c.Query == nil:
 		return fmt.Errorf("%s would be the same for every object; give its request a placeholder", key)
 	case kind == "update" && len(names) == 0 && c.Request.Method != http.MethodPost:
 		return fmt.Errorf("%s names no record; put {id} in its request", key)
 	}
-	if c.ID != nil {
-		err = c.ID.Compile(key+".id", jq.Options{Variables: []string{"$object", "$headers"}})
+	return errors.Join(
+		c.ID.compileIfSet(key+".id", jq.Options{Variables: []string{"$object", "$headers"}}), c.Body.compileIfSet(key+".body", onObject),
+		c.Headers.compileIfSet(key+".headers", onObject), c.Query.compileIfSet(key+".query", onObject))
+}
+
+// TargetFor returns the one with a system id.
+func (f Feed) TargetFor(system string) Target {
+	for name, t := range f.Targets {
+		if message.Normalize(name) == system {
+			return t
+		}
 	}
-	if c.Body != nil {
-		err = errors.Join(err, c.Body.Compile(key+".body", jq.Options{}))
-	}
-	return err
+	return Target{}
 }

@@ -2,7 +2,10 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+
+	"github.com/crosswalk/crosswalk/internal/message"
 
 	"github.com/goccy/go-yaml/ast"
 )
@@ -85,9 +88,12 @@ func (c Consumer) validate() error {
 	return nil
 }
 
-func (t Target) validate() error {
+func (t Target) validate(name string, mappings map[string]Mapping) error {
 	if t.URL == "" || len(t.Types) == 0 {
 		return errors.New("needs a url and types")
 	}
-	return t.validateAPI()
+	if m, ok := mappings[t.Mapping]; ok && message.Normalize(string(m.Source)) != message.Normalize(name) {
+		return fmt.Errorf("its mapping %s has the source %s, and must have %s", t.Mapping, m.Source, name)
+	}
+	return t.validateAPI(mappings)
 }

@@ -42,6 +42,13 @@ func (p *Program) Compile(key string, o jq.Options) (err error) {
 	return nil
 }
 
+func (p *Program) compileIfSet(key string, o jq.Options) error {
+	if p == nil {
+		return nil
+	}
+	return p.Compile(key, o)
+}
+
 // Source returns the program as it was written.
 func (p *Program) Source() string { return p.source }
 

@@ -48,11 +48,11 @@ func (v *validator) file(f *File) {
 	keepValid(v, "http.hooks", f.HTTP.Hooks, func(name string, h Hook) error {
 		return cmp.Or(checkWayName(name), h.validate(f.Mappings))
 	})
+	keepValid(v, "feed.targets", f.Feed.Targets, func(name string, t Target) error { return t.validate(name, f.Mappings) })
 	keepValid(v, "mappings", f.Mappings, func(name string, m Mapping) error {
 		return errors.Join(m.validate(v.places["mappings."+name+".message_id"].line), m.checkReader(), f.checkTypes(m.types()...))
 	})
 	keepValid(v, "feed.consumers", f.Feed.Consumers, func(_ string, c Consumer) error { return c.validate() })
-	keepValid(v, "feed.targets", f.Feed.Targets, func(_ string, t Target) error { return t.validate() })
 	keepValid(v, "queues", f.Queues, func(_ string, p Policy) error {
 		if p.Choose != nil {
 			return errors.New("choose is for types")

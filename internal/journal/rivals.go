@@ -47,3 +47,10 @@ func RivalsAmong(ctx context.Context, db pg.DB, replayed int64, numbers []int64)
 		fmt.Sprintf(rivals, `select * from crosswalk.messages where id = any($2::bigint[])`)+` order by m.id desc`,
 		replayed, numbers)
 }
+
+// AppliedTo returns the numbers of the latest messages that have been applied to an object.
+func AppliedTo(ctx context.Context, db pg.DB, typ, objectID string, limit int) ([]int64, error) {
+	return pg.Column[int64](ctx, db, `
+		select id from crosswalk.messages where object_id between $2 and $2 and type = $1 and status = 'done'
+		order by object_id desc, id desc limit $3`, typ, objectID, limit)
+}

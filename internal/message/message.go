@@ -73,6 +73,9 @@ func Reserved(source string) bool {
 type Intent struct {
 	// Restates means that it is from a complete export, whose word stands also at a Version that has been seen.
 	Restates bool `json:"restates,omitzero"`
+	// Fetched means that a source has fetched it, and Asked that it has a target's edits, which reading a record has shown.
+	Fetched bool `json:"fetched,omitzero"`
+	Asked   bool `json:"asked,omitzero"`
 	// Follows is the number of the message that a replay has made of the same record before.
 	Follows int64 `json:"follows,omitzero"`
 	// By is the person who has caused it.

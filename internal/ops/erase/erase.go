@@ -37,7 +37,9 @@ type Request struct {
 	Also []int64 `json:"also,omitempty"`
 	// WithoutHandler leaves what the type's handler keeps to the operator.
 	WithoutHandler bool `json:"without_handler,omitempty"`
-	DryRun         bool `json:"dry_run,omitempty"`
+	// AtTargets means that its records at API targets must have been deleted.
+	AtTargets bool `json:"at_targets,omitempty"`
+	DryRun    bool `json:"dry_run,omitempty"`
 	// Seen, if set, is the version that the object must still have.
 	Seen string       `json:"seen,omitempty"`
 	By   audit.Author `json:"by"`
@@ -54,6 +56,8 @@ type Report struct {
 	Counts map[string]int64 `json:"counts"`
 	// Left says what may still hold something about the object.
 	Left []string `json:"left,omitempty"`
+	// AtTargets names the targets that still have a record of it.
+	AtTargets []string `json:"at_targets,omitempty"`
 	// Blockers says what is in the way. With any, nothing has changed.
 	Blockers []string `json:"blockers,omitempty"`
 	// Stale means that nothing has changed, because the object is not as it was seen.

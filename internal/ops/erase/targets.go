@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crosswalk/crosswalk/internal/message"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/config"
@@ -42,23 +44,28 @@ func (e *erasure) leaveTarget(ctx context.Context, tx pgx.Tx, name string, targe
 	if err != nil {
 		return err
 	}
-	kept := "whatever the target " + name + " has been told of it"
+	kept, deletes := "whatever the target "+name+" has been told of it", false
 	if target.API != nil {
-		key := api.Key{Type: e.Type, ObjectID: object.ID, Target: name}
+		key := api.Key{Type: e.Type, ObjectID: object.ID, Target: message.Normalize(name)}
 		hasRecord, unsent, err := api.Keeps(ctx, tx, key)
 		if err != nil || !hasRecord {
 			return err
 		}
-		deletes := e.Config.Feed.APIs(e.Type)[name].Delete != nil
-		kept, underWay = "its record at the target "+name, deletes && (underWay || unsent)
+		deletes = target.API[e.Type].Delete != nil
+		kept, underWay = "its record at the target "+name, deletes && (underWay || unsent.Any)
+		object.Deleted = object.Deleted || unsent.Erasing
 	}
+	e.report.AtTargets = append(e.report.AtTargets, name)
 	switch {
+	case e.AtTargets && deletes && e.DryRun:
+	case e.AtTargets && deletes:
+		e.block("the target %s has not deleted its record yet; see starter why %s/%s", name, e.Type, object.ID)
 	case object.Deleted && underWay:
 		e.block("its delete has not gone out to the target %[1]s; wait for that, or give it up with starter feed discard %[1]s", name)
-	case object.Deleted:
-		e.leave("%s, which has to be removed there", kept)
+	case deletes:
+		e.leave("%s, which an erasure at the targets deletes", kept)
 	default:
-		e.leave("%s; a delete before the erasure would be passed on", kept)
+		e.leave("%s, which has to be removed there", kept)
 	}
 	return nil
 }

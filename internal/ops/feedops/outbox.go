@@ -29,7 +29,9 @@ type OutboxRequest struct {
 	// ID and Create are for a resend to an API target. ID names its record of the one object; Create says that it has none.
 	ID     string
 	Create bool
-	By     ops.Author
+	// Keep is ours or theirs, for objects that are set aside with two values.
+	Keep string
+	By   ops.Author
 }
 
 // Resend has messages that a target refused sent again, unchanged, and counts them.
@@ -41,8 +43,8 @@ func (o *Ops) Resend(ctx context.Context, req OutboxRequest) (int64, error) {
 		return 0, err
 	case isAPI:
 		return o.resendObjects(ctx, req)
-	case req.ID != "" || req.Create:
-		return 0, ops.Invalidf("%s and %s are for a target with api", ops.Field("id"), ops.Field("create"))
+	case req.ID != "" || req.Create || req.Keep != "":
+		return 0, ops.Invalidf("%s, %s and %s are for a target with api", ops.Field("id"), ops.Field("create"), ops.Field("keep"))
 	}
 	n, err := outbound.Resend(ctx, o.Pool, req.By, req.Target, req.MessageIDs)
 	return n, ops.Classify(err)

@@ -32,6 +32,14 @@ func (o *Ops) resendObjects(ctx context.Context, req OutboxRequest) (n int64, er
 		return 0, ops.Invalidf("%s takes one object, written TYPE/ID, and does not go with %s", ops.Field("id"), ops.Field("create"))
 	case req.Create && len(req.MessageIDs) == 0:
 		return 0, ops.Invalidf("%s needs the objects by name, since a wrong one makes a second record", ops.Field("create"))
+	case req.Keep != "" && (req.Keep != "ours" && req.Keep != "theirs" || req.Create || req.ID != "" || len(req.MessageIDs) == 0):
+		return 0, ops.Invalidf("%s is ours or theirs, needs the objects by name, and goes with nothing else", ops.Field("keep"))
+	case req.Keep != "":
+		e, unready := o.Engine(ctx)
+		if unready != nil {
+			return 0, unready
+		}
+		n, err = api.Answer(ctx, o.Pool, o.Config, e.Handlers, req.selection(), req.Keep == "theirs")
 	case req.Create:
 		n, err = api.Recreate(ctx, o.Pool, req.selection())
 	case req.ID != "":

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/target/api"
+
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"go.temporal.io/sdk/client"
@@ -30,7 +32,9 @@ type EraseRequest struct {
 	Also []string
 	// WithoutHandler leaves what the type's handler keeps to the operator.
 	WithoutHandler bool
-	DryRun         bool
+	// AtTargets first has its records deleted at the API targets.
+	AtTargets bool
+	DryRun    bool
 	// NoWait returns once PostgreSQL is clean. A worker goes on to delete the workflows.
 	NoWait bool
 	// Seen, if set, is the Version of a dry run or of the described object.
@@ -56,6 +60,44 @@ func (e *Erased) Blocked() error {
 
 // Erase removes an object and what was said about it. With Blockers in its result, it has changed nothing.
 func (o *Ops) Erase(ctx context.Context, req EraseRequest) (result Erased, err error) {
+	if req.AtTargets && !req.DryRun {
+		look := req
+		look.DryRun = true
+		if result, err = o.erase(ctx, look); err != nil || len(result.Blockers) > 0 {
+			return result, err
+		}
+		if err := o.deleteAtTargets(ctx, &result.Report); err != nil {
+			return Erased{}, err
+		}
+	}
+	return o.erase(ctx, req)
+}
+
+// deleteAtTargets returns once the records are gone, or a target is in trouble, which the erasure then reports.
+func (o *Ops) deleteAtTargets(ctx context.Context, plan *erase.Report) error {
+	var keys []api.Key
+	var b pgx.Batch
+	for _, name := range plan.AtTargets {
+		if a := o.Config.Feed.Targets[name].API[plan.Type]; a != nil && a.Delete != nil {
+			keys = append(keys, api.Key{Type: plan.Type, ObjectID: plan.ObjectIDs[0], Target: message.Normalize(name)})
+			api.DeleteThere(&b, keys[len(keys)-1])
+		}
+	}
+	if err := pg.Send(ctx, o.Pool, &b); err != nil {
+		return err
+	}
+	until := time.Now().Add(time.Minute)
+	return loop.Poll(ctx, 50*time.Millisecond, func() (bool, error) {
+		for _, k := range keys {
+			if _, line, err := api.Keeps(ctx, o.Pool, k); err != nil || line.Any {
+				return line.Failing || time.Now().After(until), err
+			}
+		}
+		return true, nil
+	})
+}
+
+func (o *Ops) erase(ctx context.Context, req EraseRequest) (result Erased, err error) {
 	request, err := o.eraseRequest(ctx, req)
 	if err != nil {
 		return result, err
@@ -95,7 +137,7 @@ func (o *Ops) erasable(key ops.Key) (message.Identifier, error) {
 }
 
 func (o *Ops) eraseRequest(ctx context.Context, req EraseRequest) (r erase.Request, err error) {
-	r = erase.Request{Type: req.Type, WithoutHandler: req.WithoutHandler, DryRun: req.DryRun, Seen: req.Seen, By: req.By}
+	r = erase.Request{Type: req.Type, WithoutHandler: req.WithoutHandler, AtTargets: req.AtTargets, DryRun: req.DryRun, Seen: req.Seen, By: req.By}
 	if r.Identifier, err = o.erasable(req.Key); err != nil {
 		return r, err
 	}

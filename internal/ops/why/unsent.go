@@ -2,6 +2,7 @@ package why
 
 import (
 	"context"
+	"strings"
 
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message/status"
@@ -9,8 +10,11 @@ import (
 	"github.com/crosswalk/crosswalk/internal/target/api"
 )
 
-// NotSent is the status of a node that stands for an object, and not for a message.
-const NotSent status.Status = "unsent"
+// The statuses of a node that stands for an object, and not for a message.
+const (
+	NotSent status.Status = "unsent"
+	Sent    status.Status = "sent"
+)
 
 // Unsent is an object that an API target has yet to be told of.
 type Unsent struct {
@@ -26,14 +30,30 @@ type Unsent struct {
 	On *Unsent `json:"on,omitempty"`
 }
 
-// ExplainObject returns the tree under an object that is written TYPE/ID, or nil if no API target lacks it.
+// ExplainObject returns the tree under an object that is written TYPE/ID, or nil if no API target has it or lacks it.
 func ExplainObject(ctx context.Context, db pg.DB, name string) (*Node, error) {
 	entries, err := api.Named(ctx, db, name)
-	if err != nil || len(entries) == 0 {
+	if err != nil {
 		return nil, err
 	}
-	unsent, err := describe(ctx, db, entries)
-	return &Node{Name: name, Status: NotSent, Unsent: unsent}, err
+	if len(entries) > 0 {
+		unsent, err := describe(ctx, db, entries)
+		return &Node{Name: name, Status: NotSent, Unsent: unsent}, err
+	}
+	typ, id, _ := strings.Cut(name, "/")
+	records, err := api.Records(ctx, db, typ, id)
+	if err != nil || len(records) == 0 {
+		return nil, err
+	}
+	var places []string
+	for _, r := range records {
+		if r.Deleted {
+			places = append(places, "its record "+r.ID+" at "+r.Target+" is deleted")
+		} else {
+			places = append(places, r.Target+" has it as "+r.ID)
+		}
+	}
+	return &Node{Name: name, Status: Sent, Note: strings.Join(places, "; ")}, nil
 }
 
 func unsentOf(ctx context.Context, db pg.DB, e *journal.Entry) (_ []Unsent, err error) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/format/jq"
+
 	"github.com/crosswalk/crosswalk/internal/caller"
 	"github.com/crosswalk/crosswalk/internal/config"
 )
@@ -26,10 +28,19 @@ type call struct {
 
 // do makes a call, which must end by a deadline within the lease.
 func (s *Sender) do(ctx context.Context, out call, deadline time.Time, written func()) answer {
-	reply, err := s.client.Do(ctx, caller.Call{
+	c := caller.Call{
 		Method: out.method, Path: out.path, Query: out.query, Body: out.body,
 		Token: out.token, IdempotencyKey: out.idempotencyKey, Deadline: deadline, Written: written,
-	})
+	}
+	// Making the request has shown that these can be read and written.
+	headers, _ := jq.Decode([]byte(out.headers), deepest)
+	c.Header, _ = caller.Header(headers)
+	if out.form && out.body != "" {
+		body, _ := jq.Decode([]byte(out.body), deepest)
+		c.Body, _ = caller.Form(body)
+		c.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+	reply, err := s.client.Do(ctx, c)
 	if unanswered, ok := errors.AsType[*caller.UnansweredError](err); ok {
 		return answer{err: fmt.Errorf("the target %w", err), lost: unanswered.Connected}
 	}

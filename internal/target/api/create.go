@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
+
+	"github.com/crosswalk/crosswalk/internal/target/held"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -49,29 +52,31 @@ func (j *job) create(ctx context.Context, s *state) (ending, error) {
 }
 
 func (j *job) findOrCreate(ctx context.Context, s *state) (ending, error) {
-	o := s.object()
-	r, err := render(ctx, cmp.Or(j.api.Create, &config.Call{Body: j.api.Body}), o)
+	d, err := s.draft(ctx, cmp.Or(j.api.Create, &config.Call{Body: j.api.Body}), nil)
 	if err != nil {
 		return j.unfit(err), nil
 	}
-	if e, err := j.find(ctx, o); e != nil || err != nil {
+	o := s.object()
+	if e, err := j.find(ctx, s, o); e != nil || err != nil {
 		return *cmp.Or(e, &ending{}), err
 	}
 	if j.api.Create == nil {
 		return done, nil
 	}
+	var made held.Record
+	made.Begin(j.Lease, d.sent)
 	stored, err := json.Marshal(o)
-	if err != nil {
+	holds, unfit := json.Marshal(made)
+	if err := cmp.Or(err, unfit); err != nil {
 		return j.unfit(err), nil
 	}
-	j.created = uuid.NewString()
-	e, err := j.post(ctx, r, o, string(stored), j.recordWrite(ctx, "", carried(ctx, j.api.Create, s)))
-	e.done = e.id != nil
-	return e, err
+	// The header's definition has the key in quotes.
+	j.created = strconv.Quote(uuid.NewString())
+	return j.post(ctx, s, o, string(stored), string(holds))
 }
 
 // find returns nil if there is nothing to ask by, or if the target has no such record.
-func (j *job) find(ctx context.Context, o object) (*ending, error) {
+func (j *job) find(ctx context.Context, s *state, o object) (*ending, error) {
 	c := j.api.Find
 	if c == nil {
 		return nil, nil //nolint:nilnil // The job goes on.
@@ -101,9 +106,26 @@ func (j *job) find(ctx context.Context, o object) (*ending, error) {
 	case len(found) > 1:
 		return new(j.setAside(fmt.Sprintf("find gives %d records; name the right one with resend --id", len(found)))), nil
 	case len(found) == 1:
-		return &ending{status: Due, answer: &a, id: &found[0], settled: true}, nil
+		return &ending{status: Due, answer: &a, id: &found[0], settled: true, change: j.found(ctx, s, found[0].EntityID, a)}, nil
 	}
 	return nil, nil //nolint:nilnil // The job goes on.
+}
+
+// found is for a record that find has brought up. It is adopted, unless it is that of a create.
+func (j *job) found(ctx context.Context, s *state, id string, a answer) *change {
+	seen := j.mappers.show(ctx, j.Key, id, a.Reply, nil)
+	return s.change(id, seen, func(r *record) []held.Report {
+		if !r.noted && j.CreateKey == "" {
+			r.Record = &held.Record{Adopted: true}
+		}
+		if seen.record != nil {
+			r.Reply = heldOf(j.api, a.Reply, seen.record)
+		}
+		if j.CreateKey != "" && r.noted {
+			r.Program = held.Digest(j.api.Body.Source())
+		}
+		return []held.Report{r.Read(held.Reading{Report: seen.Report, Earlier: r.Record, Ours: s.values(), Trusted: j.mappers.trusted})}
+	})
 }
 
 // identifiers reads a reply's ids. If it cannot, the answer that it returns says why.
@@ -122,36 +144,47 @@ func (j *job) identifiers(ctx context.Context, c *config.Call, a answer, o objec
 }
 
 // post makes a create, or repeats the one that is not settled. Its intent is committed before it goes out.
-func (j *job) post(ctx context.Context, r request, o object, stored string, also func(pgx.Tx) error) (ending, error) {
+func (j *job) post(ctx context.Context, s *state, o object, stored, holds string) (ending, error) {
 	key, repeat := cmp.Or(j.CreateKey, j.created), j.CreateKey != ""
+	o.key = key
+	r, err := render(ctx, j.api.Create, o)
+	if err != nil {
+		return j.setAside(err.Error()), nil
+	}
 	out := call{request: r}
 	if j.api.Idempotent {
 		out.idempotencyKey = key
 	}
-	a, err := j.call(ctx, out, func(tx pgx.Tx) error {
+	a, err := j.call(ctx, out, &beginning{commit: func(tx pgx.Tx) error {
 		tag, err := tx.Exec(ctx, `
-			update crosswalk.unsent set create_key = $5, create_object = $6, quiet_at = due_at,
-				create_number = coalesce(create_number, nextval('crosswalk.numbers')), create_began = coalesce(create_began, now())
-			where`+isLeased+`and ($7 or not exists (`+recordsOf+`))`, j.leased(key, stored, repeat)...)
+			update crosswalk.unsent set create_key = $5, create_object = $6, create_record = coalesce(nullif($8, ''), create_record),
+				quiet_at = due_at, create_number = coalesce(create_number, nextval('crosswalk.numbers')),
+				create_began = coalesce(create_began, now())
+			where`+isLeased+`and ($7 or not exists (`+recordsOf+`))`, j.leased(key, stored, repeat, holds)...)
 		if err != nil || tag.RowsAffected() == 0 {
 			return cmp.Or(err, errOutdated)
 		}
-		if repeat {
-			return nil
-		}
-		return also(tx)
-	})
+		return nil
+	}})
 	if err != nil {
 		return ending{}, err
 	}
-	if a.ok() {
-		var found []message.Identifier
-		if found, a = j.identifiers(ctx, j.api.Create, a, o); len(found) == 1 {
-			return ending{status: Due, answer: &a, id: &found[0], settled: true, confirmed: digest(found[0].EntityID, r.body)}, nil
-		}
-		if a.ok() {
-			a = a.unusable(fmt.Errorf("create.id gives %d ids", len(found)))
-		}
+	found, read := j.identifiers(ctx, j.api.Create, a, o)
+	switch {
+	case len(found) == 1 && a.ok():
+		e := j.wrote(ctx, s, found[0].EntityID, nil, a)
+		e.id, e.settled, e.done = &found[0], true, !repeat
+		return e, nil
+	case len(found) == 1 && a.saysNo != "":
+		// It has made the record, but not as it was asked to.
+		e := j.setAside(a.note())
+		e.status, e.answer, e.id, e.settled = Refused, &a, &found[0], true
+		e.change = s.change(found[0].EntityID, shown{}, func(*record) []held.Report { return nil })
+		return e, nil
+	case read.ok():
+		a = a.unusable(fmt.Errorf("create.id gives %d ids", len(found)))
+	case a.ok():
+		a = read
 	}
 	return j.createFailed(a, repeat), nil
 }
@@ -167,7 +200,7 @@ func (j *job) createFailed(a answer, repeat bool) ending {
 		// Whatever became of this call, the first is no clearer.
 	case a.mayHaveCreated(j.api.Find != nil || j.api.Idempotent):
 		// A search may lag behind the records.
-		e.unquiet = max(e.unquiet, min(j.client.Timeout, 5*time.Second))
+		e.unquiet = j.leaseTime() - a.took
 	default:
 		e.settled = true
 	}
@@ -182,9 +215,9 @@ func (j *job) settle(ctx context.Context, s *state) (ending, error) {
 	}
 	if len(s.ids) > 0 {
 		// A message or a person has named the record.
-		return ending{status: Due, settled: true}, nil
+		return ending{status: Due, settled: true, change: s.change(s.ids[0], shown{}, func(*record) []held.Report { return nil })}, nil
 	}
-	if e, err := j.find(ctx, o); e != nil || err != nil {
+	if e, err := j.find(ctx, s, o); e != nil || err != nil {
 		return *cmp.Or(e, &ending{}), err
 	}
 	switch {
@@ -192,11 +225,7 @@ func (j *job) settle(ctx context.Context, s *state) (ending, error) {
 		// The target had ended its work before it was asked.
 		return ending{status: Due, settled: true, note: j.Note}, nil
 	case j.api.Idempotent && j.api.Create != nil && j.CreateAge < keyLife:
-		r, err := render(ctx, j.api.Create, o)
-		if err != nil {
-			return j.setAside(err.Error()), nil
-		}
-		return j.post(ctx, r, o, j.CreateObject, nil)
+		return j.post(ctx, s, o, j.CreateObject, "")
 	case j.api.Find != nil:
 		return ending{status: Due, after: min(j.Unquiet, max(j.CreateAge, time.Second)), note: j.Note}, nil
 	}

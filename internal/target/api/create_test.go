@@ -31,7 +31,7 @@ func TestALostReplyIsSettledByFindOrByTheKey(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, c.config)
 			s.once(http.MethodPost, crm.LoseReply)
-			s.say(`ERP contact ERP:1`)
+			s.say(`ERP contact ERP:1 {"name": "Ada"}`)
 			s.rest()
 			require.Equal(t, c.calls, s.crm.Calls())
 			require.Len(t, s.crm.Records("contacts"), 1)
@@ -237,7 +237,7 @@ func TestAnErasureNamesTheRecordThatATargetKeepsAndWaitsForADelete(t *testing.T)
 		require.NoError(t, err)
 		return report
 	}
-	require.Equal(t, []string{"its record at the target CRM; a delete before the erasure would be passed on"}, look().Left)
+	require.Equal(t, []string{"its record at the target CRM, which an erasure at the targets deletes"}, look().Left)
 
 	s.crm.Intercept(answer(http.StatusUnprocessableEntity, ""))
 	s.say(`ERP contact ERP:1 delete`)

@@ -5,6 +5,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crosswalk/crosswalk/internal/handler/docstore"
+	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/testkit"
+	"github.com/crosswalk/crosswalk/internal/testkit/fickle"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/message/status"
@@ -26,94 +34,230 @@ func (s *site) echoes(system string, c *crm.Server, reformat func(string) string
 	}
 }
 
-func TestEchoesComeToRestHoweverTheyAreReformatted(t *testing.T) {
-	adds := func(s string) func(string) string { return func(name string) string { return name + s } }
-	for rules, choose := range map[string]string{
-		"no rules": "", "newest": "types: {contact: {choose: {}}}",
-		"ours first": "systems: {ERP: {}}\ntypes: {contact: {choose: {fields: {name: [ERP, '*']}}}}",
+func TestAReplyShowsHowATargetSpellsOurValues(t *testing.T) {
+	for name, reformat := range map[string]func(string) string{
+		"case": strings.ToUpper, "cut": func(s string) string { return s[:2] }, "unlike": func(s string) string { return "x" + s },
 	} {
-		for name, c := range map[string]struct {
-			crm, shop func(string) string
-			mayStop   bool
-		}{
-			"case":         {crm: strings.ToUpper, shop: strings.ToLower},
-			"unrecognised": {crm: func(string) string { return "x" }, shop: func(string) string { return "y" }},
-			"ever longer":  {crm: adds("x"), shop: adds("y"), mayStop: true},
-		} {
-			t.Run(rules+"/"+name, func(t *testing.T) {
-				shop := newCRM(t)
-				s := newSite(t, "    SHOP:\n      url: "+shop.URL+calls+choose)
-				hearCRM, hearShop := s.echoes("CRM", s.crm, c.crm), s.echoes("SHOP", shop, c.shop)
-				s.say(`ERP contact ERP:1 {"name": "Ada"}`)
-				for round := 0; ; round++ {
-					require.Less(t, round, 50)
-					s.rest()
-					heard := hearCRM()
-					s.rest()
-					if heard+hearShop() == 0 {
-						break
-					}
-				}
-				require.Equal(t, 1, s.Count(`crosswalk.objects`))
-				if !c.mayStop {
-					require.Empty(t, s.outbox())
-				}
-				s.say(`ERP contact ERP:1 {"name": "Bo"}`)
-				s.rest()
-				require.Equal(t, []string{c.crm("Bo"), c.shop("Bo")}, []string{s.crm.Record("1").Name, shop.Record("1").Name})
-			})
-		}
-	}
-}
-
-func TestALateEchoDoesNotUndoANewerChange(t *testing.T) {
-	for name, choose := range map[string]string{"no rules": "", "newest": "types: {contact: {choose: {}}}"} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, choose)
-			for _, line := range []string{`ERP contact ERP:1 {"name": "one"}`, `ERP contact ERP:1 {"name": "two"}`} {
-				s.say(line)
+			s := newSite(t, "")
+			hear := s.echoes("CRM", s.crm, reformat)
+			for _, name := range []string{"Ada", "Bob"} {
+				s.say(`ERP contact ERP:1 {"name": "` + name + `"}`)
 				s.rest()
-			}
-			s.say(`ERP company ERP:c`, `ERP contact ERP:1 company>company/ERP:c {"name": "three"}`)
-			for _, late := range []string{"TWO", "one"} {
-				echo := s.say(`CRM contact CRM:1 {"name": "` + late + `", "city": "` + late + `"}`)
-				require.Contains(t, s.Entry(echo).Note, "left out Data.name as the echo of an earlier call")
-				require.Equal(t, []string{"three " + late}, s.Texts(`
-					select concat(data->>'name', ' ', data->>'city') from crosswalk.documents where type = 'contact'`))
+				require.Equal(t, 1, hear())
 				s.rest()
+				require.Equal(t, name, s.name("ERP:1"))
 			}
-			require.Equal(t, "three", s.crm.Record("1").Name)
-
-			// A person's edits count, also back to a value that we once sent.
-			for _, edit := range []string{"four", "two"} {
-				s.say(`CRM contact CRM:1 {"name": "` + edit + `"}`)
-				require.Equal(t, edit, s.name("ERP:1"))
-			}
+			require.Empty(t, s.outbox())
+			require.Zero(t, s.Count(`crosswalk.contributions where source = 'CRM'`))
 		})
 	}
 }
 
-func TestALateEchoNeitherRestoresNorDeletes(t *testing.T) {
-	s := newSite(t, "")
-	for _, line := range []string{`ERP contact ERP:1`, `ERP contact ERP:1 delete`} {
-		s.say(line)
-		s.rest()
-	}
-	s.Is(status.Superseded, s.say(`CRM contact CRM:1`))
-	s.say(`ERP contact ERP:1`)
-	s.rest()
-	s.Is(status.Superseded, s.say(`CRM contact CRM:1 delete`))
-	require.False(t, s.Object("contact", "CRM:2").Deleted)
-}
-
-func TestATargetIsCorrectedWhereTheRulesDecideAgainstIt(t *testing.T) {
+func TestATargetThatChangesEachValueAgainIsLeftToAPerson(t *testing.T) {
 	s := newSite(t, "systems: {ERP: {}}\ntypes: {contact: {choose: {fields: {name: [ERP, CRM]}}}}")
 	s.say(`ERP contact ERP:1 {"name": "Ada"}`)
-	s.rest()
-	s.say(`CRM contact CRM:1 {"name": "Ada", "city": "Kiel"}`)
-	s.rest()
-	require.Equal(t, []string{"POST /contacts"}, s.crm.Calls())
-	s.say(`CRM contact CRM:1 {"name": "theirs"}`)
-	s.rest()
-	require.Equal(t, []string{"PATCH /contacts/1"}, s.crm.Calls())
+	for i := 0; len(s.outbox()) == 0; i++ {
+		require.Less(t, i, 30)
+		s.rest()
+		s.say(fmt.Sprintf(`CRM contact CRM:1 {"name": "%d times"}`, 1000+i))
+		s.rest()
+	}
+	require.Contains(t, s.outbox()[0], "20 times in a row")
+}
+
+// one returns an exchange with a single target, which has Ann as its record 1.
+func one(t *testing.T, rules, reads string, habits fickle.Habits) (*exchange, *remote) {
+	t.Helper()
+	t.Parallel()
+	r := &remote{name: "CRM", reads: reads, Habits: habits}
+	x := newExchange(t, rules, r)
+	x.say(`ERP contact ERP:1 {"name": "Ann", "phone": "111"}`)
+	x.calm(true)
+	r.Calls()
+	return x, r
+}
+
+func (x *exchange) both(r *remote, want string) {
+	x.T.Helper()
+	records := r.Records()
+	theirs := records[len(records)-1]
+	require.Equal(x.T, []string{want, want},
+		[]string{x.value("ERP:1", "name") + "|" + x.value("ERP:1", "phone"), theirs.Value("name") + "|" + theirs.Value("phone")})
+	require.Empty(x.T, x.outbox())
+}
+
+const newest = "types: {contact: {choose: {}}}"
+
+var (
+	echoing = fickle.Habits{Hooks: true, Echoes: true, Whole: true, Times: true}
+	quiet   = fickle.Habits{Hooks: true, Whole: true}
+)
+
+func eachWay(t *testing.T, test func(t *testing.T, rules, reads string)) {
+	t.Helper()
+	for _, rules := range []string{"", newest} {
+		for _, reads := range []string{byGet, byFind} {
+			t.Run(reads+" "+rules, func(t *testing.T) { test(t, rules, reads) })
+		}
+	}
+}
+
+func TestAnEchoIsNoContribution(t *testing.T) {
+	eachWay(t, func(t *testing.T, rules, reads string) {
+		x, r := one(t, rules, reads, echoing)
+		x.say(`ERP contact ERP:1 {"phone": null}`)
+		x.calm(true)
+		x.both(r, "Ann|")
+		require.Equal(t, []string{`PATCH /c/1 {"phone":null}`}, r.Calls())
+		x.say(`ERP contact ERP:1 delete`)
+		x.calm(true)
+		require.True(t, r.Records()[0].Deleted)
+		require.Zero(t, x.Count(`crosswalk.contributions where source = 'CRM'`))
+	})
+}
+
+func TestEditsThatCrossAreBothKept(t *testing.T) {
+	eachWay(t, func(t *testing.T, rules, reads string) {
+		x, r := one(t, rules, reads, echoing)
+		r.Edit("1", "phone", "777")
+		x.say(`ERP contact ERP:1 {"name": "Anna"}`)
+		x.calm(false)
+		x.calm(true)
+		x.both(r, "Anna|777")
+	})
+}
+
+func TestAPersonMaySetAValueBack(t *testing.T) {
+	eachWay(t, func(t *testing.T, rules, reads string) {
+		x, r := one(t, rules, reads, quiet)
+		for range 2 {
+			x.say(`ERP contact ERP:1 {"phone": "222"}`, `ERP contact ERP:1 {"phone": "333"}`)
+			x.calm(true)
+			r.Edit("1", "phone", "111")
+			x.calm(true)
+			x.both(r, "Ann|111")
+		}
+	})
+}
+
+func TestAnEditCountsWhileOurOwnCallFails(t *testing.T) {
+	eachWay(t, func(t *testing.T, rules, reads string) {
+		x, r := one(t, rules, reads, quiet)
+		r.Fail(fickle.BeforeWriting)
+		x.say(`ERP contact ERP:1 {"phone": "15"}`)
+		x.call(0)
+		r.Edit("1", "phone", "777")
+		x.calm(true)
+		x.both(r, "Ann|777")
+		x.say(`ERP contact ERP:1 {"phone": "15"}`, `WEB contact ERP:1 {"phone": "15"}`)
+		x.calm(true)
+		r.Edit("1", "phone", "1,5")
+		x.calm(true)
+		x.both(r, "Ann|1,5")
+	})
+}
+
+func TestAValueThatLosesIsPutRightEachTimeItIsEntered(t *testing.T) {
+	x, r := one(t, "types: {contact: {choose: {fields: {name: [ERP, CRM]}}}}", byFind, echoing)
+	for range 2 {
+		r.Edit("1", "name", "Wrong")
+		x.calm(true)
+		x.both(r, "Ann|111")
+	}
+	r.Delete("1")
+	x.calm(true)
+	x.both(r, "Ann|111")
+	require.Len(t, r.Records(), 2, "the rules keep the object, so it is made again")
+}
+
+func TestAPersonsDeleteCountsAfterOurs(t *testing.T) {
+	x, r := one(t, "", byFind, quiet)
+	r.Edit("1", "phone", "777")
+	x.calm(true)
+	for _, line := range []string{`ERP contact ERP:1 delete`, `ERP contact ERP:1 {"name": "Ann"}`} {
+		x.say(line)
+		x.calm(true)
+	}
+	x.Is(status.Superseded, x.say(`CRM contact CRM:1 delete`))
+	r.Delete("2")
+	x.calm(true)
+	require.True(t, x.Object("contact", "ERP:1").Deleted)
+}
+
+func TestWithNothingToAskAPersonChoosesBetweenTwoValues(t *testing.T) {
+	for keep, want := range map[string]string{"ours": "Ann|222", "theirs": "Ann|111"} {
+		t.Run(keep, func(t *testing.T) {
+			x, r := one(t, "", blind, quiet)
+			x.say(`ERP contact ERP:1 {"phone": "222"}`)
+			x.calm(true)
+			r.Edit("1", "phone", "111")
+			x.calm(true)
+			require.Equal(t, []string{"contact refused " + api.InDoubt + `Data.phone is "111" at CRM, and "222" here`}, x.outbox())
+			x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: keep})
+			x.both(r, want)
+		})
+	}
+}
+
+func TestLateEchoesSettleThemselvesWithNothingToAsk(t *testing.T) {
+	x, r := one(t, "", blind, fickle.Habits{Hooks: true, Echoes: true, Whole: true})
+	for _, phone := range []string{"222", "333"} {
+		x.say(`ERP contact ERP:1 {"phone": "` + phone + `"}`)
+		x.calm(false)
+	}
+	for _, report := range r.Reports() {
+		x.accept(r, report, false)
+		x.calm(false)
+	}
+	x.both(r, "Ann|333")
+}
+
+func TestAnUpdateNamesTheVersionThatTheTargetHas(t *testing.T) {
+	x, r := one(t, "", byGet, fickle.Habits{Hooks: true, Echoes: true, Versions: true})
+	x.say(`ERP contact ERP:1 {"name": "Anna"}`)
+	x.calm(true)
+	require.Equal(t, []string{`PATCH /c/1 {"name":"Anna","version":1}`}, r.Calls())
+	r.Edit("1", "phone", "777")
+	x.say(`ERP contact ERP:1 {"name": "Anne"}`)
+	x.calm(false)
+	x.both(r, "Anne|777")
+}
+
+func TestAnEditIsFoundAtATargetThatReportsNothing(t *testing.T) {
+	x, r := one(t, "types: {contact: {choose: {fields: {phone: [CRM, ERP]}}}}", byGet, fickle.Habits{})
+	r.Edit("1", "phone", "777")
+	x.say(`ERP contact ERP:1 {"name": "Anna", "phone": "222"}`)
+	x.calm(true)
+	x.both(r, "Anna|777")
+
+	r.Edit("1", "name", "Anne")
+	_, err := feedops.On(x.ops).Publish(t.Context(), ops.Author{}, "contact")
+	require.NoError(t, err)
+	x.calm(true)
+	x.both(r, "Anne|777")
+	why, err := messageops.On(x.ops).Why(t.Context(), "contact/"+x.id("contact", "ERP:1"))
+	require.NoError(t, err)
+	require.Equal(t, "CRM has it as 1", why.Note)
+}
+
+func TestEchoesOfAnEarlierReleaseStopCounting(t *testing.T) {
+	t.Parallel()
+	l := testkit.NewLocal(t, server, newest)
+	l.Runner.Handlers.Default = docstore.Handler()
+	l.Send(`ERP/1 contact ERP:1 CRM:1 @1 {"name": "Ann", "phone": "111", "city": "Kiel"}`, `ERP/2 contact ERP:2 CRM:2 @1 {"name": "Bo"}`)
+	l.Send(`CRM/1 contact CRM:1 @9 {"name": "ANN", "phone": "111", "city": "Bonn"}`, `CRM/2 contact CRM:2 @9 {"name": "Bo", "phone": null}`)
+	l.Send(`ERP/3 contact ERP:1 @2 {"phone": "999"}`, `ERP/4 contact ERP:2 @2 delete`)
+	l.Exec(`
+		delete from crosswalk.sayings; update crosswalk.contributions set standing = null; update crosswalk.identifiers set taught_by = null;
+		insert into crosswalk.held select type, system_id, entity_id, '{"written": true, "unknown": true, "before": {}}', false, true
+		from crosswalk.identifiers where system_id = 'CRM'`)
+	for more := true; more; {
+		var err error
+		more, err = l.Runner.TakeOverRecords(t.Context())
+		require.NoError(t, err)
+	}
+	l.Settle()
+	require.Equal(t, []string{"Ann 999 Bonn"}, l.Texts(`
+		select concat_ws(' ', data->>'name', data->>'phone', data->>'city') from crosswalk.documents where not deleted`))
 }

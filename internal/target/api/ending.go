@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -30,11 +31,13 @@ type ending struct {
 
 	// answer is that of the last call, if one was made.
 	answer *answer
-	// id is the target's new id for the object, and deleted one whose record is gone.
-	id      *message.Identifier
-	deleted string
-	// confirmed is the digest of what the target has taken.
-	confirmed string
+	// again means that the job goes on.
+	again bool
+	// id is the target's new id for the object.
+	id *message.Identifier
+	// change is what has been learnt of a record, and progress says that the target has taken a call.
+	change   *change
+	progress bool
 	// settled ends a create's intent. unquiet is for how long the call may still take effect.
 	settled     bool
 	unquiet     time.Duration
@@ -68,7 +71,8 @@ func (j *job) retry(note string) ending {
 func (j *job) failed(a answer) ending {
 	e := j.retry(a.note())
 	switch {
-	case a.refused():
+	case a.refused(), a.is(http.StatusGone) && j.othersPass && j.Failures >= mostTries:
+		// A 410 is also how an API says that its version is retired, which would meet every object.
 		e = j.setAside(a.note())
 	case a.unavailable():
 		// The whole target pauses, and the object is not to blame.
@@ -104,14 +108,13 @@ func (j *job) write(ctx context.Context, tx pgx.Tx, e ending) (err error) {
 			return err
 		}
 	}
-	var b pgx.Batch
-	if e.deleted != "" {
-		markDeleted(&b, j.Type, message.Identifier{SystemID: j.Target, EntityID: e.deleted})
+	if err := j.writeChange(ctx, tx, e); err != nil {
+		return err
 	}
-	if e.confirmed != "" {
-		b.Queue(`
-			update crosswalk.sent set digest = $5, confirmed = true
-			where`+isKey+`and exists (select from crosswalk.unsent where`+isLeased+`)`, j.leased(e.confirmed)...)
+	var b pgx.Batch
+	e.done = e.done && !j.unfinished
+	if e.progress {
+		b.Queue(`update crosswalk.unsent set wish = '' where`+isLeased+`and wish = $5`, j.leased(publish)...)
 	}
 	if key := cmp.Or(j.CreateKey, j.created); e.settled && key != "" {
 		// A worker that wakes up late with the id settles it too. Its other news may be behind that of a repeat.
@@ -128,7 +131,7 @@ func (j *job) write(ctx context.Context, tx pgx.Tx, e ending) (err error) {
 	if e.skipped {
 		e.status, e.note = Refused, errNoBody.Error()+", and others refer to it"
 	}
-	progress := e.done || e.id != nil || e.deleted != "" || e.status != Due
+	progress := e.done || e.id != nil || e.progress || e.status != Due
 	b.Queue(`
 		update crosswalk.unsent set lease = null, due_at = clock_timestamp() + $6::interval,
 			status = case when changed and $5 = 'refused' then 'due' else $5 end, note = $7, noted_at = now(),
@@ -143,15 +146,33 @@ func (j *job) write(ctx context.Context, tx pgx.Tx, e ending) (err error) {
 	return pg.Send(ctx, tx, &b)
 }
 
+// writeChange leaves a record to whoever has the object now, unless it is new.
+func (j *job) writeChange(ctx context.Context, tx pgx.Tx, e ending) error {
+	if e.change == nil {
+		return nil
+	}
+	leased, err := pg.Column[bool](ctx, tx, `select true from crosswalk.unsent where`+isKey+`and (lease = $4 or create_key = $5)`,
+		j.leased(cmp.Or(j.CreateKey, j.created))...)
+	if err != nil || len(leased) == 0 {
+		return err
+	}
+	return e.change.apply(ctx, tx, j.reader, j.Key)
+}
+
 // noCreate ends a create's intent.
-const noCreate = `create_number = null, create_key = null, create_object = null, create_began = null, quiet_at = null`
+const noCreate = `create_number = null, create_key = null, create_object = null, create_record = null, create_began = null, quiet_at = null`
 
 // recordAnswer keeps the target's health. Calls that fail together count once.
 func (j *job) recordAnswer(b *pgx.Batch, a answer, progress bool) {
 	if progress || a.refused() {
 		b.Queue(`
 			update crosswalk.targets set failures = 0, last_error = ''
-			where name = $1 and failures > 0 and not coalesce(not_before > clock_timestamp(), false)`, j.Target)
+			where name = $1 and (failures > 0 or last_error <> '') and not coalesce(not_before > clock_timestamp(), false)`, j.Target)
+		return
+	}
+	// One record that fails again and again says nothing about the others.
+	if j.Failures > 0 && !a.unavailable() {
+		b.Queue(`update crosswalk.targets set last_error = $2 where name = $1`, j.Target, text.Clip(j.Type+": "+a.failure(), longestNote))
 		return
 	}
 	b.Queue(`

@@ -1,7 +1,7 @@
 // Package api tells targets about local changes in their own APIs. docs/write-back/targets.md describes it.
 //
 // The outbound consumer marks changed objects as unsent. A Sender leases them, reads each as it is then, and makes
-// its calls with no transaction open. The engine asks this package whether a target's message comes of such a call.
+// its calls with no transaction open. The engine asks this package what is a target's own word in its messages.
 package api
 
 import (
@@ -46,38 +46,34 @@ func Enqueue(ctx context.Context, tx pgx.Tx, cfg *config.Config, page []feed.Eve
 		if e.Kind != feed.Created && e.Kind != feed.Modified && e.Kind != feed.Published {
 			continue
 		}
-		c := cause{firstSync: e.Kind == feed.Published}
-		if len(e.Via) > 0 {
-			c.source = e.Via[len(e.Via)-1]
+		var w wish
+		if e.Kind == feed.Published {
+			w = publish
 		}
 		for _, target := range slices.Sorted(maps.Keys(cfg.Feed.APIs(e.ObjectType))) {
 			if !slices.Contains(e.Via, target) {
-				enqueueIf(&b, Key{e.ObjectType, e.ObjectID, target}, c, "true")
+				enqueue(&b, Key{e.ObjectType, e.ObjectID, target}, w)
 			}
 		}
 	}
 	return pg.Send(ctx, tx, &b)
 }
 
-// cause is why an object is to be sent.
-type cause struct {
-	// source is the system whose message has changed it, if any. The change goes on with the hops of that message.
-	source    string
-	firstSync bool
-}
+// wish is what a person has asked for an object, beyond its changes.
+type wish string
 
-// enqueueIf leaves an object that is in line where it is. One that waits or was refused gets another try.
-// The arguments of the SQL condition count from $6.
-func enqueueIf(b *pgx.Batch, k Key, c cause, condition string, args ...any) {
+const (
+	publish wish = "publish" // Compare it with the target afresh, or else send it whole.
+	erase   wish = "erase"   // Delete its records there.
+)
+
+// enqueue leaves an object that is in line where it is. One that waits or was refused gets another try.
+func enqueue(b *pgx.Batch, k Key, w wish) {
 	b.Queue(`
-		insert into crosswalk.unsent as u (type, object_id, target, first_sync, hops)
-		select $1::text, $2::text, $3::text, $4::boolean,
-			coalesce((select hops from crosswalk.sent where (type, object_id, target) = ($1, $2, $5)), 0)
-		where `+condition+`
+		insert into crosswalk.unsent as u (type, object_id, target, wish, first_sync) values ($1, $2, $3, $4, $4 = $5)
 		on conflict (type, object_id, target) do update set
 			changed = true, ring_refusal = '', first_sync = u.first_sync and excluded.first_sync,
-			hops = case when u.changed then least(u.hops, excluded.hops) else excluded.hops end,
+			wish = case when $4 = '' or u.wish = $6 then u.wish else $4 end,
 			status = case u.status when 'unknown' then 'unknown' else 'due' end,
-			note = case when u.status in ('waiting', 'refused') then '' else u.note end`,
-		append(k.args(c.firstSync, c.source), args...)...)
+			note = case when u.status in ('waiting', 'refused') then '' else u.note end`, k.args(w, publish, erase)...)
 }

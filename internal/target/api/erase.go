@@ -27,9 +27,16 @@ func Leave(ctx context.Context, tx pgx.Tx, typ string, objectIDs, words []string
 	return creating, err
 }
 
-// Keeps reports whether a target has a record of an object, and whether a change is still to be sent there.
-func Keeps(ctx context.Context, db pg.DB, k Key) (hasRecord, unsent bool, err error) {
-	err = db.QueryRow(ctx, `select exists (`+recordsOf+`), exists (select from crosswalk.unsent where`+isKey+`)`, k.args()...).
-		Scan(&hasRecord, &unsent)
-	return hasRecord, unsent, err
+// InLine says whether an object is still to be sent, whether that is for an erasure, and whether it has met trouble.
+type InLine struct{ Any, Erasing, Failing bool }
+
+// Keeps reports whether a target has a record of an object, and whether anything is still to be sent there.
+func Keeps(ctx context.Context, db pg.DB, k Key) (hasRecord bool, l InLine, err error) {
+	err = db.QueryRow(ctx, `
+		select exists (`+recordsOf+`), count(*) > 0, count(*) filter (where wish = $4) > 0, count(*) filter (where note <> '') > 0
+		from crosswalk.unsent where`+isKey, k.args(erase)...).Scan(&hasRecord, &l.Any, &l.Erasing, &l.Failing)
+	return hasRecord, l, err
 }
+
+// DeleteThere has the workers delete an object's records at a target, whether or not the object is deleted.
+func DeleteThere(b *pgx.Batch, k Key) { enqueue(b, k, erase) }

@@ -1,12 +1,17 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/target/held"
 
 	"github.com/jackc/pgx/v5"
 
@@ -26,6 +31,9 @@ type object struct {
 	Data json.RawMessage `json:"Data"`
 	// Refs holds the target's ids for each name: a string, nil, or a list of strings.
 	Refs map[string]jq.Value `json:"Refs"`
+	// held and key are the variables of those names.
+	held []byte
+	key  string
 }
 
 // deepest is far above what a message may nest.
@@ -38,7 +46,14 @@ func (o object) input() (jq.Input, error) {
 		return jq.Input{}, err
 	}
 	v, err := jq.Decode(raw, deepest)
-	return jq.Input{Value: v, Bytes: len(raw)}, err
+	in := jq.Input{Value: v, Bytes: len(raw) + len(o.held), Variables: []jq.Value{nil, nil}}
+	if err == nil && o.held != nil {
+		in.Variables[0], err = jq.Decode(o.held, deepest)
+	}
+	if o.key != "" {
+		in.Variables[1] = strings.Trim(o.key, `"`)
+	}
+	return in, err
 }
 
 // state is an object as it is now.
@@ -49,17 +64,17 @@ type state struct {
 	merged bool
 	// ids lists the target's records of it. Updates and references go to the first.
 	ids []string
+	// records has the deleted ones too.
+	records []record
+	shape   *held.Shape
+	// coming has the target's edits that are on their way to the object, and so must not be overwritten.
+	coming held.Values
 	// parents holds the target's id for each object that it refers to, or "" for one that is deleted and has none.
 	// An object that the target does not know yet is absent.
 	parents map[Key]string
-	last    lastSent
+
 	// mergedCreate means that an object which was merged into this one has a create that is not settled.
 	mergedCreate bool
-}
-
-type lastSent struct {
-	Digest           string
-	Confirmed, Stale bool
 }
 
 // reader reads objects through their handlers.
@@ -81,21 +96,59 @@ func (r reader) snapshot(ctx context.Context, tx pgx.Tx, k Key) (now *handler.Sn
 	return now, err
 }
 
+// read takes the records before the object, so that it never has an edit in the one and not in the other.
 func (r reader) read(ctx context.Context, tx pgx.Tx, k Key) (*state, error) {
-	s := &state{Key: k, parents: map[Key]string{}}
-	err := tx.QueryRow(ctx, `
-		select coalesce(digest, ''), coalesce(confirmed, false), coalesce(stale, false), array(`+recordsOf+`),
-			exists (select from crosswalk.objects where (type, object_id) = ($1, $2) and merged_into is not null),
+	s := &state{Key: k, parents: map[Key]string{}, shape: held.ShapeOf(r.config, k.Type, k.Target)}
+	var b pgx.Batch
+	queueRecords(&b, k, &s.records)
+	b.Queue(`
+		select exists (select from crosswalk.objects where (type, object_id) = ($1, $2) and merged_into is not null),
 			exists (select from crosswalk.objects o where (type, merged_into) = ($1, $2) and exists (
 				select from crosswalk.unsent
-				where (type, object_id, target) = ($1, o.object_id, $3) and create_number is not null offset 0))
-		from (select) one left join crosswalk.sent on`+isKey, k.args()...,
-	).Scan(&s.last.Digest, &s.last.Confirmed, &s.last.Stale, &s.ids, &s.merged, &s.mergedCreate)
-	if err != nil || s.merged {
+				where (type, object_id, target) = ($1, o.object_id, $3) and create_number is not null offset 0))`, k.args()...,
+	).QueryRow(func(row pgx.Row) error { return row.Scan(&s.merged, &s.mergedCreate) })
+	if err := pg.Send(ctx, tx, &b); err != nil || s.merged {
 		return s, err
 	}
-	if s.now, err = r.snapshot(ctx, tx, k); err != nil || s.now == nil {
-		return s, err
+	if err := cmp.Or(s.readComing(ctx, tx), r.readObject(ctx, tx, s)); err != nil {
+		return nil, err
+	}
+	for i := range s.records {
+		if !s.records[i].Deleted {
+			s.ids = append(s.ids, s.records[i].ID)
+		}
+	}
+	for i := range s.records {
+		if s.records[i].inherited() {
+			s.takeOver(ctx, r.config.Feed.APIs(k.Type)[k.Target], &s.records[i])
+		}
+	}
+	return s, nil
+}
+
+func (s *state) readComing(ctx context.Context, tx pgx.Tx) error {
+	s.coming = held.Values{}
+	for _, r := range s.records {
+		coming := r.Coming()
+		if len(coming) == 0 {
+			continue
+		}
+		items, err := queue.Get(ctx, tx, slices.Collect(maps.Keys(coming))...)
+		if err != nil {
+			return err
+		}
+		for _, item := range items {
+			for _, name := range coming[item.ID] {
+				s.coming[name] = r.Holds()[name]
+			}
+		}
+	}
+	return nil
+}
+
+func (r reader) readObject(ctx context.Context, tx pgx.Tx, s *state) (err error) {
+	if s.now, err = r.snapshot(ctx, tx, s.Key); err != nil || s.now == nil {
+		return err
 	}
 	for _, links := range s.now.Refs {
 		for i, ref := range links.Refs {
@@ -103,11 +156,34 @@ func (r reader) read(ctx context.Context, tx pgx.Tx, k Key) (*state, error) {
 				continue
 			}
 			if links.Refs[i].ID, err = r.parent(ctx, tx, s, ref); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	return s, nil
+	return nil
+}
+
+var noSnapshot = &handler.Snapshot{}
+
+// first returns the record that updates go to, or nil.
+func (s *state) first() *record {
+	if len(s.ids) == 0 {
+		return nil
+	}
+	return named(s.records, s.ids[0])
+}
+
+// values returns the object's, with the target's ids for its references.
+func (s *state) values() held.Values {
+	o := s.object()
+	return s.shape.Values(o.Data, o.Refs)
+}
+
+// objectAt is object for another of its records.
+func (s *state) objectAt(r *record) object {
+	o := s.object()
+	o.ID, o.held = &r.ID, r.Reply
+	return o
 }
 
 // parent looks up an object that s refers to, and returns the local id that it has after any merge.
@@ -144,12 +220,15 @@ func (s *state) object(standIns ...string) object {
 	if len(s.ids) > 0 {
 		o.ID = &s.ids[0]
 	}
+	if r := s.first(); r != nil {
+		o.held = r.Reply
+	}
 	if s.now == nil {
 		return o
 	}
 	o.Data = s.now.Data
 	for name, links := range s.now.Refs {
-		ids := []string{}
+		ids := []jq.Value{}
 		for _, ref := range links.Refs {
 			id, known := s.parents[Key{ref.Type, ref.ID, s.Target}]
 			if !known && ref.ID != "" && slices.Contains(standIns, name) {
@@ -159,14 +238,15 @@ func (s *state) object(standIns ...string) object {
 				ids = append(ids, id)
 			}
 		}
-		switch {
-		case links.List:
-			o.Refs[name] = ids
-		case len(ids) > 0:
-			o.Refs[name] = ids[0]
-		default:
-			o.Refs[name] = nil
-		}
+		o.Refs[name] = held.OneOrList(ids, links.List)
+	}
+	if len(s.coming) > 0 {
+		values := s.shape.Values(o.Data, o.Refs)
+		maps.Copy(values, s.coming)
+		tree := values.Tree()
+		refs, _ := tree[held.Refs].(map[string]jq.Value)
+		o.Data = json.RawMessage(held.Spell(tree[held.Data]))
+		maps.Copy(o.Refs, refs)
 	}
 	return o
 }

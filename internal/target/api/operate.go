@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/target/held"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -35,7 +38,7 @@ func Resend(ctx context.Context, pool *pgxpool.Pool, s Selection) (int64, error)
 
 func resend(ctx context.Context, tx pgx.Tx, k Key) error {
 	_, err := tx.Exec(ctx, `
-		update crosswalk.unsent set status = 'due', changed = true, failures = 0, hops = 0, ring_refusal = '',
+		update crosswalk.unsent set status = 'due', changed = true, failures = 0, ring_refusal = '',
 			due_at = case when lease is null then clock_timestamp() else due_at end,
 			note = case status when 'unknown' then note else '' end
 		where`+isKey, k.args()...)
@@ -69,6 +72,32 @@ func Identify(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config, s Sel
 		}
 		if err := settleByHand(ctx, tx, k, &pgx.Batch{}); err != nil {
 			return err
+		}
+		return resend(ctx, tx, k)
+	})
+}
+
+// Answer takes a person's word on the named objects, which are set aside with two values. With theirs, the target's
+// value counts as an edit there. Otherwise the target is sent ours.
+func Answer(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config, handlers *handler.Registry, s Selection, theirs bool) (int64, error) {
+	action, rd := "feed resend --keep ours", reader{cfg, handlers}
+	if theirs {
+		action = "feed resend --keep theirs"
+	}
+	return s.change(ctx, pool, action, `false`, func(ctx context.Context, tx pgx.Tx, k Key) error {
+		now, err := rd.read(ctx, tx, k)
+		if err != nil {
+			return err
+		}
+		open := slices.DeleteFunc(slices.Clone(now.records), func(r record) bool { return len(r.Questions()) == 0 })
+		if len(open) == 0 {
+			return feed.RefusedError(k.Name() + " is not set aside with two values")
+		}
+		for _, r := range open {
+			c := now.change(r.ID, shown{}, func(r *record) []held.Report { return []held.Report{{Values: r.Answer(theirs)}} })
+			if err := c.apply(ctx, tx, rd, k); err != nil {
+				return err
+			}
 		}
 		return resend(ctx, tx, k)
 	})

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/caller"
+
 	"github.com/jackc/pgx/v5"
 )
 
@@ -27,11 +29,14 @@ var (
 )
 
 // call waits for its turn and makes a request. A token that is turned down is renewed once.
-// before records the call. It commits before the request goes out, and may be told more than once.
-func (j *job) call(ctx context.Context, out call, before func(pgx.Tx) error) (a answer, err error) {
+func (j *job) call(ctx context.Context, out call, before *beginning) (a answer, err error) {
 	for renewed := false; ; renewed = true {
 		if out.token, err = j.client.Login(ctx, out.token); err != nil {
-			return answer{err: err}, nil //nolint:nilerr // It is the target's failure, and not ours.
+			a = answer{err: err}
+			if refusal, ok := errors.AsType[*caller.LoginError](err); ok {
+				a.Header = refusal.Header
+			}
+			return a, nil //nolint:nilerr // It is the target's failure, and not ours.
 		}
 		if a, err = j.callOnce(ctx, out, before); err != nil {
 			return a, err
@@ -42,7 +47,7 @@ func (j *job) call(ctx context.Context, out call, before func(pgx.Tx) error) (a 
 	}
 }
 
-func (j *job) callOnce(ctx context.Context, out call, before func(pgx.Tx) error) (a answer, err error) {
+func (j *job) callOnce(ctx context.Context, out call, before *beginning) (a answer, err error) {
 	written, err := j.pace.Enter(j.running)
 	if err != nil {
 		return a, err
@@ -56,7 +61,7 @@ func (j *job) callOnce(ctx context.Context, out call, before func(pgx.Tx) error)
 	defer j.calling.Add(-1)
 	j.progress.Notify()
 	began := time.Now()
-	a = j.do(ctx, out, deadline, written)
+	a = j.do(ctx, out, deadline, written).judged(ctx, j.api)
 	a.took = time.Since(began)
 	if pause := a.pause(); pause > 0 {
 		j.pausedUntil.Store(new(time.Now().Add(min(pause, longPause))))
@@ -65,7 +70,7 @@ func (j *job) callOnce(ctx context.Context, out call, before func(pgx.Tx) error)
 }
 
 // turn returns at the moment that the rate gives the call, with the time by which it must have ended.
-func (j *job) turn(ctx context.Context, before func(pgx.Tx) error) (deadline time.Time, err error) {
+func (j *job) turn(ctx context.Context, before *beginning) (deadline time.Time, err error) {
 	for {
 		asked := time.Now()
 		var wait time.Duration
@@ -97,7 +102,10 @@ func (j *job) turn(ctx context.Context, before func(pgx.Tx) error) (deadline tim
 }
 
 // reserve renews the lease, and returns how far off the next free moment is. If that is within the horizon, it is taken.
-func (j *job) reserve(ctx context.Context, tx pgx.Tx, before func(pgx.Tx) error) (wait time.Duration, err error) {
+func (j *job) reserve(ctx context.Context, tx pgx.Tx, before *beginning) (wait time.Duration, err error) {
+	if err := before.lock(ctx, tx, j.Key); err != nil {
+		return 0, err
+	}
 	tag, err := tx.Exec(ctx, `update crosswalk.unsent set due_at = clock_timestamp() + $5::interval where`+isLeased,
 		j.leased(j.leaseTime())...)
 	if err != nil || tag.RowsAffected() == 0 {
@@ -121,7 +129,7 @@ func (j *job) reserve(ctx context.Context, tx pgx.Tx, before func(pgx.Tx) error)
 	if err != nil || before == nil {
 		return wait, err
 	}
-	return wait, before(tx)
+	return wait, before.commit(tx)
 }
 
 // paused stops this worker's calls at once, while the pause is on its way to the database.

@@ -1,12 +1,15 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/crosswalk/crosswalk/internal/target/held"
 
 	"github.com/jackc/pgx/v5"
 
@@ -62,6 +65,7 @@ func PlanFor(ctx context.Context, cfg *config.Config, m *message.Message) (plan 
 			continue
 		}
 		s := &state{Key: Key{m.Type, standIn, target}, parents: map[Key]string{}, now: &handler.Snapshot{Data: m.Data}}
+		s.shape = held.ShapeOf(cfg, m.Type, target)
 		s.now.Refs = map[string]handler.Links{}
 		for name, field := range m.Refs {
 			links := handler.Links{List: field.List}
@@ -105,10 +109,18 @@ func (s *state) plan(ctx context.Context, a *config.API, kind string) (p Planned
 		p.Problem = err.Error()
 		return p, true
 	}
+	if rec := s.first(); kind == "update" && rec != nil && a.Get != nil {
+		// The record is read first. This is what would follow if it holds what it is known to.
+		d, err := s.draft(ctx, c, rec)
+		if err == nil && !d.needed {
+			return p, false
+		}
+		r.body = cmp.Or(d.body, r.body)
+	}
 	p.Request, p.Body = strings.TrimSuffix(r.method+" "+r.path+"?"+r.query, "?"), json.RawMessage(r.body)
 	missing, _ := s.missing(ctx, c) // The request has just been made without an error.
 	for _, k := range missing {
 		p.After = append(p.After, k.Name())
 	}
-	return p, kind != "update" || s.last != lastSent{Digest: digest(s.ids[0], r.body), Confirmed: true}
+	return p, true
 }

@@ -1,11 +1,8 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/url"
@@ -13,13 +10,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crosswalk/crosswalk/internal/target/held"
+
 	"github.com/crosswalk/crosswalk/internal/caller"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format/jq"
 )
 
-// request is a call for one object. Its path and query are escaped.
-type request struct{ method, path, query, body string }
+// request is a call for one object. Its path and query are escaped, and its body and headers are JSON.
+type request struct {
+	method, path, query, body, headers string
+	form                               bool
+}
 
 // errNoBody means that the body's program yields nothing for an object, which is then not sent.
 var errNoBody = errors.New("its body yields nothing")
@@ -32,31 +34,78 @@ func render(ctx context.Context, c *config.Call, o object) (r request, err error
 	if err != nil {
 		return r, err
 	}
-	r.method = c.Request.Method
+	r.method, r.form = c.Request.Method, c.Form
 	var pathErr, queryErr error
 	r.path, pathErr = fill(ctx, c.Request.Path, in, escapeSegment)
 	r.query, queryErr = fill(ctx, c.Request.Query, in, escapeValue)
-	if c.Body != nil {
-		r.body, err = renderBody(ctx, c.Body, in)
-	}
-	return r, cmp.Or(err, pathErr, queryErr)
+	err = cmp.Or(r.addBody(ctx, c.Body, in), pathErr, queryErr, r.addQuery(ctx, c.Query, in), r.addHeaders(ctx, c.Headers, in))
+	return r, err
 }
 
-func renderBody(ctx context.Context, p *config.Program, in jq.Input) (string, error) {
+func yield(ctx context.Context, p *config.Program, in jq.Input) (jq.Value, error) {
 	values, err := p.Code.Run(ctx, in)
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("the body at line %d: %w", p.Line(err), err)
+		return nil, fmt.Errorf("at line %d: %w", p.Line(err), err)
 	case len(values) == 0:
-		return "", errNoBody
+		return nil, errNoBody
 	case len(values) > 1:
-		return "", fmt.Errorf("the body yields %d values, and must yield one", len(values))
+		return nil, fmt.Errorf("yields %d values, and must yield one", len(values))
 	}
-	body, err := jq.Encode(values[0], longestBody)
+	return values[0], nil
+}
+
+func (r *request) addBody(ctx context.Context, p *config.Program, in jq.Input) error {
+	if p == nil {
+		return nil
+	}
+	v, err := yield(ctx, p, in)
+	if errors.Is(err, errNoBody) {
+		return err
+	}
+	if err == nil && r.form {
+		_, err = caller.Form(v)
+	}
 	if err != nil {
-		return "", fmt.Errorf("the body: %w", err)
+		return fmt.Errorf("the body %w", err)
 	}
-	return string(body), nil
+	body, err := jq.Encode(v, longestBody)
+	if r.body = string(body); err != nil {
+		return fmt.Errorf("the body: %w", err)
+	}
+	return nil
+}
+
+func (r *request) addQuery(ctx context.Context, p *config.Program, in jq.Input) error {
+	if p == nil {
+		return nil
+	}
+	v, err := yield(ctx, p, in)
+	if errors.Is(err, errNoBody) {
+		return emptyError("query")
+	}
+	query, unfit := caller.Query(v)
+	if r.query = strings.Trim(r.query+"&"+query, "&"); cmp.Or(err, unfit) != nil {
+		return fmt.Errorf("the query %w", cmp.Or(err, unfit))
+	}
+	if r.query == "" {
+		return emptyError("query")
+	}
+	return nil
+}
+
+func (r *request) addHeaders(ctx context.Context, p *config.Program, in jq.Input) error {
+	if p == nil {
+		return nil
+	}
+	v, err := yield(ctx, p, in)
+	if err == nil {
+		_, err = caller.Header(v)
+	}
+	if r.headers = held.Spell(v); err != nil && !errors.Is(err, errNoBody) {
+		return fmt.Errorf("the program for the headers %w", err)
+	}
+	return nil
 }
 
 // emptyError says that an object has no value for a placeholder. An empty one could address every record.
@@ -71,7 +120,7 @@ func fill(ctx context.Context, parts []config.RequestPart, in jq.Input, escape f
 			filled.WriteString(literal(part.Text))
 			continue
 		}
-		values, err := part.Value.Run(ctx, in)
+		values, err := part.Value.Run(ctx, jq.Input{Value: in.Value})
 		if err != nil {
 			return "", fmt.Errorf("{%s}: %w", part.Text, err)
 		}
@@ -81,6 +130,9 @@ func fill(ctx context.Context, parts []config.RequestPart, in jq.Input, escape f
 		}
 		if value == "" {
 			return "", emptyError(part.Text)
+		}
+		if part.Quote != nil {
+			value = part.Quote.Replace(value)
 		}
 		filled.WriteString(escape(value))
 	}
@@ -121,24 +173,15 @@ func scalar(v jq.Value) (string, error) {
 
 // idsIn returns the different ids that a call's program finds in a reply. Its error may quote the reply.
 func idsIn(ctx context.Context, c *config.Call, reply caller.Reply, o object) (ids []string, err error) {
-	if len(reply.Body) > caller.LongestReply {
-		return nil, fmt.Errorf("it is over the limit of %d bytes", caller.LongestReply)
-	}
-	var body jq.Value
-	if len(bytes.TrimSpace(reply.Body)) > 0 {
-		if body, err = jq.Decode(reply.Body, deepest); err != nil {
-			return nil, errors.New("it is not JSON")
-		}
+	body, err := reply.JSON()
+	if err != nil {
+		return nil, err
 	}
 	sent, err := o.input()
 	if err != nil {
 		return nil, err
 	}
-	headers := map[string]jq.Value{}
-	for name := range reply.Header {
-		headers[strings.ToLower(name)] = reply.Header.Get(name)
-	}
-	values, err := c.ID.Code.Run(ctx, jq.Input{Value: body, Bytes: len(reply.Body), Variables: []jq.Value{sent.Value, headers}})
+	values, err := c.ID.Code.Run(ctx, jq.Input{Value: body, Bytes: len(reply.Body), Variables: []jq.Value{sent.Value, reply.Headers()}})
 	if err != nil {
 		return nil, fmt.Errorf("the id at line %d: %w", c.ID.Line(err), err)
 	}
@@ -152,10 +195,4 @@ func idsIn(ctx context.Context, c *config.Call, reply caller.Reply, o object) (i
 		}
 	}
 	return ids, nil
-}
-
-// digest stands for texts that are only ever compared.
-func digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:12])
 }

@@ -37,7 +37,7 @@ func TestAnObjectIsCreatedAfterItsParentThenUpdatedAndDeleted(t *testing.T) {
 
 	s.say(`CRM contact CRM:2 {"name": "theirs"}`)
 	s.rest()
-	require.Empty(t, s.crm.Calls(), "a change is not sent back")
+	require.Equal(t, []string{"PATCH /contacts/2"}, s.crm.Calls(), "nothing tells whether our write has overwritten the edit")
 	s.say(`ERP contact ERP:1 {"name": "Ada"}`)
 	s.rest()
 	require.Equal(t, []string{"PATCH /contacts/2"}, s.crm.Calls(), "the target has changed its record since")
@@ -119,7 +119,7 @@ func TestARecordThatIsGoneIsCreatedAgainOnlyOnAPersonsWord(t *testing.T) {
 	s.rest()
 	s.resend(feedops.OutboxRequest{})
 	require.Len(t, s.outbox(), 1, "a record that is gone counts as deleted")
-	require.Contains(t, s.outbox()[0], "if CRM has deleted its record 77, resend with --create")
+	require.Contains(t, s.outbox()[0], "CRM may have deleted its record 77")
 	require.Empty(t, s.crm.Records("contacts"))
 
 	s.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + s.id("contact", "ERP:1")}, Create: true})
@@ -170,7 +170,7 @@ func TestAFirstSyncAdoptsWhatTheTargetHasAndADryRunShowsIt(t *testing.T) {
 		require.NoError(t, err)
 		s.rest()
 	}
-	require.Equal(t, []string{"POST /companies", "GET /contacts", "PATCH /contacts/1"}, s.crm.Calls())
+	require.Equal(t, []string{"POST /companies", "GET /contacts", "PATCH /contacts/1", "PATCH /contacts/1"}, s.crm.Calls())
 	require.Equal(t, []crm.Record{{ID: "1", Name: "Ada", CompanyID: "2", ExternalID: id}}, s.crm.Records("contacts"))
 }
 

@@ -38,10 +38,11 @@ const (
 // Sender makes one target's calls. They outlast the pass that has started them, so that a slow one holds up no other.
 type Sender struct {
 	reader
-	system string
-	apis   map[string]*config.API
-	client *caller.Client
-	pace   caller.Pace
+	system  string
+	apis    map[string]*config.API
+	mappers mappers
+	client  *caller.Client
+	pace    caller.Pace
 	// most bounds the objects under way, and mostAhead those of them that are not in a call.
 	most, mostAhead int64
 	connections     chan struct{}
@@ -74,14 +75,15 @@ func concurrency(t config.Target) int {
 func NewSender(cfg *config.Config, handlers *handler.Registry, name string) (*Sender, error) {
 	t := cfg.Feed.Targets[name]
 	c, err := newClient(t)
-	if message.Normalize(name) == cfg.SystemID {
+	mappers, unmapped := newMappers(cfg, message.Normalize(name))
+	if err = cmp.Or(err, unmapped); message.Normalize(name) == cfg.SystemID {
 		err = errors.New("a target cannot have our own system's id")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("feed.targets.%s: %w", name, err)
 	}
 	s := &Sender{
-		reader: reader{cfg, handlers}, system: message.Normalize(name), apis: t.API, client: c, pace: caller.NewPace(t.Rate),
+		reader: reader{cfg, handlers}, system: message.Normalize(name), apis: t.API, mappers: mappers, client: c, pace: caller.NewPace(t.Rate),
 		most: int64(concurrency(t)), connections: make(chan struct{}, Connections), progress: loop.NewNotifier(),
 	}
 	s.mostAhead = s.most
@@ -147,6 +149,7 @@ func (s *Sender) Deliver(ctx context.Context, pool *pgxpool.Pool) (more bool, er
 		return false, err
 	}
 	for _, j := range jobs {
+		j.othersPass = h.LastError == ""
 		s.start(pool, pg.FenceOf(ctx), j)
 	}
 	recovered := s.wasStuck && !h.stuck()
@@ -265,7 +268,6 @@ func (s *Sender) tidy(ctx context.Context, pool *pgxpool.Pool) error {
 			insert into crosswalk.targets (name, last_error) select $1::text, ''
 			where not exists (select from crosswalk.targets where name = $1) on conflict do nothing`, s.system)
 		wakeOverdue(&b, s.system, created)
-		forgetEchoes(&b)
 		return pg.Send(ctx, tx, &b)
 	})
 	if err == nil {

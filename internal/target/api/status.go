@@ -93,3 +93,19 @@ func Named(ctx context.Context, db pg.DB, name string) (entries []Entry, _ error
 	}
 	return entries, nil
 }
+
+// Record is one that a target has, or had, of an object.
+type Record struct {
+	Key
+	ID      string
+	Deleted bool
+}
+
+// Records returns those that targets have of an object.
+func Records(ctx context.Context, db pg.DB, typ, objectID string) ([]Record, error) {
+	return pg.All[Record](ctx, db, `
+		select type, object_id, system_id, entity_id, exists (
+			select from crosswalk.deleted_records d where (d.type, d.system_id, d.entity_id) = (i.type, i.system_id, i.entity_id))
+		from crosswalk.identifiers i where (type, object_id) = ($1, $2) and system_id || '' in (select name from crosswalk.targets)
+		order by system_id, created_at`, typ, objectID)
+}

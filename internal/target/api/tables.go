@@ -10,16 +10,15 @@ import (
 
 func init() {
 	owner.Register(owner.Tables{
-		Names: []string{"unsent", "sent", "echoes", "deleted_records", "create_waits", "targets"}, Holds: "targets",
+		Names: []string{"unsent", "held", "deleted_records", "create_waits", "targets"}, Holds: "targets",
 		Erase: owner.Erase{Finish: owner.Batched(func(b *pgx.Batch, e *owner.Erasure) {
 			e.DeleteByIdentifier(b, "target entries", "deleted_records")
-			for _, table := range []string{"unsent", "sent", "echoes"} {
-				e.DeleteByObject(b, "target entries", table)
-			}
+			e.DeleteByIdentifier(b, "target entries", "held")
+			e.DeleteByObject(b, "target entries", "unsent")
 			e.RedactErrors(b, "targets")
 		})},
 		Merge:   owner.Untouched("the feed tells of both objects again"),
-		Respell: owner.Respell{Rows: map[string]string{"deleted_records": "type"}},
+		Respell: owner.Respell{Rows: map[string]string{"deleted_records": "type", "held": "type"}},
 		Retain:  owner.Current,
 	})
 }

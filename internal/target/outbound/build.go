@@ -3,12 +3,15 @@
 package outbound
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/crosswalk/crosswalk/internal/target/held"
 
 	"github.com/jackc/pgx/v5"
 
@@ -124,10 +127,35 @@ func (b builder) build(ctx context.Context, tx pgx.Tx, n news, e feed.Event) (*m
 	if read == nil {
 		return nil, errors.New("its handler has no Read")
 	}
+	if b.config.Chooses(n.typ) {
+		snapshot, err := read(ctx, tx, n.typ, n.objectID)
+		return m, cmp.Or(err, b.describe(ctx, tx, m, snapshot))
+	}
+	c, err := lockClock(ctx, tx, n.typ, n.objectID)
+	if err != nil {
+		return nil, err
+	}
 	snapshot, err := read(ctx, tx, n.typ, n.objectID)
-	if err != nil || snapshot == nil {
+	if err := cmp.Or(err, b.describe(ctx, tx, m, snapshot)); err != nil {
+		return nil, err
+	}
+	c = maps.Collect(maps.All(c))
+	shape := held.ShapeOf(b.config, n.typ, "")
+	c.see(shape, snapshot, true)
+	// Only a target that has told us its own id of the object can send edits that cross ours.
+	answers := slices.ContainsFunc(m.ID, func(id message.Identifier) bool { return id.SystemID == message.Normalize(n.target) })
+	if wanted := b.config.Feed.Targets[n.target].Contributions; answers && (wanted == nil || *wanted) {
+		m.Contributions = c.stamp(shape, m)
+	}
+	var batch pgx.Batch
+	return m, cmp.Or(c.save(&batch, n.typ, n.objectID), pg.Send(ctx, tx, &batch))
+}
+
+// describe gives a message an object's values, or makes it a delete.
+func (b builder) describe(ctx context.Context, tx pgx.Tx, m *message.Message, snapshot *handler.Snapshot) (err error) {
+	if snapshot == nil {
 		m.Operation = message.Delete
-		return m, err
+		return nil
 	}
 	m.Data, m.Refs = snapshot.Data, map[string]message.References{}
 	for name, links := range snapshot.Refs {
@@ -136,14 +164,14 @@ func (b builder) build(ctx context.Context, tx pgx.Tx, n news, e feed.Event) (*m
 			var r message.Reference
 			if ref.ID != "" {
 				if r, _, err = b.reference(ctx, tx, ref.Type, ref.ID); err != nil {
-					return nil, err
+					return err
 				}
 			}
 			field.Items = append(field.Items, r)
 		}
 		m.Refs[name] = field
 	}
-	return m, nil
+	return nil
 }
 
 // reference returns every identifier of an object, ours first, and the id that it has after any merge.

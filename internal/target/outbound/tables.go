@@ -13,7 +13,7 @@ import (
 
 func init() {
 	owner.Register(owner.Tables{
-		Names: []string{"outbox"}, Holds: "targets", Erase: owner.Erase{Finish: erase},
+		Names: []string{"outbox", "clocks"}, Holds: "targets", Erase: owner.Erase{Finish: erase},
 		Merge:   owner.Untouched("the feed tells of both objects again"),
 		Respell: owner.Untouched("a message that has been made goes out as it is"), Retain: owner.Current,
 	})
@@ -23,6 +23,7 @@ func erase(ctx context.Context, tx pgx.Tx, e *owner.Erasure) error {
 	var b pgx.Batch
 	e.Counted(&b, "outbound messages", `delete from crosswalk.outbox where object_type = $1 and object_id = any($2::text[])`,
 		e.Named.Type, e.ObjectIDs)
+	e.DeleteByObject(&b, "target entries", "clocks")
 	if err := pg.Send(ctx, tx, &b); err != nil {
 		return err
 	}

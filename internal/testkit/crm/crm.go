@@ -33,7 +33,7 @@ func LoseReply(_ http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
 	panic(http.ErrAbortHandler)
 }
 
-// Server has POST and GET on /KIND, and PATCH and DELETE on /KIND/ID. The kinds are companies and contacts.
+// Server has POST and GET on /KIND, and GET, PATCH and DELETE on /KIND/ID. The kinds are companies and contacts.
 type Server struct {
 	*httptest.Server
 
@@ -146,6 +146,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, body []byte) {
 		switch {
 		case id != "" && s.kinds[id] != kind:
 			code, refusal = http.StatusNotFound, errors.New("no such record")
+		case r.Method == http.MethodGet && id != "":
+			answer.Result = new(s.records[id])
 		case r.Method == http.MethodGet:
 			wanted := r.URL.Query().Get("external_id")
 			answer.Results = s.where(func(found Record) bool { return found.ExternalID == wanted && s.kinds[found.ID] == kind })
@@ -159,7 +161,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, body []byte) {
 		http.Error(w, refusal.Error(), code)
 		return
 	}
-	if answer.Result != nil {
+	if answer.Result != nil && r.Method != http.MethodGet {
 		announce(kind, *answer.Result)
 	}
 	_ = json.NewEncoder(w).Encode(answer) // The caller may have gone.
@@ -178,8 +180,9 @@ func (s *Server) write(kind, id, key string, body []byte) (*Record, error) {
 	if earlier, repeated := s.byKey[key]; repeated && key != "" {
 		return new(s.records[earlier]), nil
 	}
-	var r Record
-	switch err := json.Unmarshal(body, &r); {
+	r := s.records[id]
+	// A null clears a value, which decoding alone would leave.
+	switch err := json.Unmarshal(bytes.ReplaceAll(body, []byte(":null"), []byte(`:""`)), &r); {
 	case err != nil:
 		return nil, err
 	case r.CompanyID != "" && s.kinds[r.CompanyID] != "companies", r.ContactID != "" && s.kinds[r.ContactID] != "contacts":

@@ -16,10 +16,13 @@ type outboxBody struct {
 	All        bool      `doc:"Must be set for a discard that names no message." json:"all"`
 	ID         action.ID `doc:"For a resend to an API target: its id of the one object." json:"id"`
 	Create     bool      `doc:"For a resend to an API target: it has no record of the objects." json:"create"`
+	Keep       string    `doc:"ours or theirs, for an object that is set aside with two values." json:"keep"`
 }
 
 func (b outboxBody) request(c *call) feedops.OutboxRequest {
-	return feedops.OutboxRequest{Target: c.path("name"), MessageIDs: b.MessageIDs, All: b.All, ID: string(b.ID), Create: b.Create, By: c.by}
+	return feedops.OutboxRequest{
+		Target: c.path("name"), MessageIDs: b.MessageIDs, All: b.All, ID: string(b.ID), Create: b.Create, Keep: b.Keep, By: c.by,
+	}
 }
 
 type readBody struct {

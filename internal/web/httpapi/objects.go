@@ -23,6 +23,7 @@ type identifier struct {
 type eraseOptions struct {
 	previewed
 	Also           []string `doc:"Further messages to erase, which no identifier leads to." json:"also"`
+	AtTargets      bool     `doc:"First deletes its records at the API targets." json:"at_targets"`
 	WithoutHandler bool     `doc:"Leaves what the type's handler keeps to you."             json:"without_handler"`
 	Wait           bool     `doc:"Answers only when Temporal has deleted the workflows."    json:"wait"`
 }
@@ -94,7 +95,8 @@ func (c *call) ownKey() ops.Key {
 
 func erase(c *call, key ops.Key, b eraseOptions, dryRun bool) (objectops.Erased, error) {
 	erased, err := objectops.On(c.Ops).Erase(c.ctx, objectops.EraseRequest{
-		Key: key, Also: b.Also, WithoutHandler: b.WithoutHandler, DryRun: dryRun, NoWait: !b.Wait, Seen: b.Seen, By: c.by,
+		Key: key, Also: b.Also, WithoutHandler: b.WithoutHandler, AtTargets: b.AtTargets,
+		DryRun: dryRun, NoWait: !b.Wait, Seen: b.Seen, By: c.by,
 	})
 	if err != nil || dryRun {
 		return erased, err

@@ -1,0 +1,242 @@
+package held
+
+import (
+	"slices"
+
+	"github.com/crosswalk/crosswalk/internal/format/jq"
+)
+
+// Heard is what a report comes to.
+type Heard struct {
+	// Edits names the values that are the target's own word, and Doubted those that it has to be asked about.
+	Edits, Doubted []string
+	// Echo means that it is the first report of a write of ours, and has nothing else.
+	Echo bool
+	// Lifted means that it has ended a doubt.
+	Lifted bool
+	// Fresh means that each edit has taken the place of another value there.
+	Fresh bool
+}
+
+// verdict is what one reported value is.
+type verdict int
+
+const (
+	known verdict = iota // It says nothing new.
+	echo                 // It is the first report of what we have sent.
+	edit
+	doubted
+)
+
+// Hear takes in a report, which may be late, repeated or out of order.
+func (r *Record) Hear(report Report) (h Heard) {
+	h.Fresh = r.Written
+	open := len(r.Questions())
+	for _, name := range report.Values.Names() {
+		told := report.Values[name]
+		if r.Fields[name] == nil && Empty(told) {
+			if r.Written && r.Before == nil {
+				continue
+			}
+			h.Fresh = false
+		}
+		switch r.hear(name, doubt{Is: raw(told), Mark: report.Mark}) {
+		case echo:
+			h.Echo = true
+		case edit:
+			h.Edits = append(h.Edits, name)
+		case doubted:
+			h.Doubted = append(h.Doubted, name)
+		case known:
+		}
+	}
+	r.Mark = r.Mark.Or(report.Mark)
+	h.Lifted = len(r.Questions()) < open
+	h.Echo = h.Echo && len(h.Edits)+len(h.Doubted) == 0
+	return h
+}
+
+func (r *Record) hear(name string, d doubt) verdict {
+	f, told := r.field(name), decoded(d.Is)
+	tried, before := f.trying(func(v *value) bool { return v.is(told) }), f.earlier(told)
+	switch {
+	case tried != nil && !tried.Heard:
+		return tried.heard()
+	case f.Holds.is(told):
+		return f.confirm(d.Mark)
+	case tried != nil:
+		return known
+	case f.Rival != nil && f.Rival.is(told):
+		if f.Mark.After(d.Mark) {
+			return known
+		}
+		f.Rival.Told++
+		return doubted
+	case before != nil && before.Until.After(d.Mark):
+		return before.heard()
+	case len(f.Trying) > 0:
+		// Only the reply can say how the target spells what it is being sent.
+		d.Early = true
+		return f.doubt(d)
+	case f.Holds.mayBe(told) && r.Echoes && before == nil:
+		f.Holds.spelt(told)
+		return f.confirm(d.Mark)
+	case before != nil:
+		d.First = before.heard() == echo
+		return f.doubt(d)
+	case f.Holds.mayBe(told):
+		return f.doubt(d)
+	}
+	return r.edited(f, d)
+}
+
+func (v *value) heard() verdict {
+	first := !v.Heard && !v.Own
+	if v.Heard, v.Unread = true, false; first {
+		return echo
+	}
+	return known
+}
+
+func (p *past) heard() verdict {
+	first := !p.Heard && !p.Own
+	if p.Heard = true; first {
+		return echo
+	}
+	return known
+}
+
+// confirm is for a report of what the field holds. That lifts the doubts which are surely older, or were echoes that were due.
+func (f *field) confirm(at Mark) verdict {
+	f.Doubts = slices.DeleteFunc(f.Doubts, func(d doubt) bool {
+		return !d.Early && !f.madeAnew(d) && (at.After(d.Mark) || d.First && !d.Mark.After(at))
+	})
+	f.shown(at)
+	return f.Holds.heard()
+}
+
+// madeAnew reports whether a doubted value is from a time at which the field had left it behind.
+func (f *field) madeAnew(d doubt) bool {
+	before := f.earlier(decoded(d.Is))
+	return before != nil && d.Mark.After(before.Until)
+}
+
+func (f *field) doubt(d doubt) verdict {
+	const mostKept = 20
+	same := func(other doubt) bool { return Same(decoded(other.Is), decoded(d.Is)) }
+	if i := slices.IndexFunc(f.Doubts, same); i >= 0 {
+		d.Mark, d.First = d.Mark.Or(f.Doubts[i].Mark), false
+	}
+	f.Doubts = slices.DeleteFunc(f.Doubts, same)
+	f.Doubts = append(f.Doubts[max(len(f.Doubts)+1-mostKept, 0):], d)
+	return doubted
+}
+
+// edited is for a value that we have never sent, so somebody has entered it there. It may have been overwritten since.
+func (r *Record) edited(f *field, d doubt) verdict {
+	v := value{Is: d.Is, Own: true, Heard: true}
+	if f.Edited.After(d.Mark) {
+		f.retire(&v)
+		f.Past[len(f.Past)-1].Until = f.Edited
+		return known
+	}
+	r.Spoke, f.Edited = true, f.Edited.Or(d.Mark)
+	if f.Holds != nil && !f.Holds.Own && !f.Holds.Heard {
+		r.Bounces++
+	}
+	switch was := f.Holds; {
+	case f.Mark.After(d.Mark):
+		f.retire(&v)
+		f.shown(f.Mark)
+	case was == nil || d.Mark.After(f.Mark) && f.Rival == nil:
+		f.hold(v, d.Mark)
+	case f.Rival != nil && !f.Rival.Own:
+		ours := f.Rival
+		f.Rival = nil
+		f.hold(v, d.Mark)
+		f.Rival = ours
+	default:
+		f.Holds = nil
+		f.hold(v, d.Mark)
+		f.Rival = &rival{value: *was, Overtook: d.Early || r.Echoes && !was.Heard}
+	}
+	return edit
+}
+
+// IsOurs reports whether a value of a replayed report has come of our own writes.
+func (r *Record) IsOurs(name string, told jq.Value) bool {
+	f := r.Fields[name]
+	if f == nil {
+		return r.Written && Empty(told)
+	}
+	digest := digestOf(told)
+	if f.Holds.is(told) && f.Holds.Own || slices.ContainsFunc(f.Past, func(p past) bool { return p.Own && p.Digest == digest }) {
+		return false
+	}
+	near := func(v *value) bool { return v != nil && !v.Own && (v.is(told) || MayStandFor(told, v.ours())) }
+	before := f.earlier(told)
+	return near(f.Holds) || near(f.rivalValue()) || f.trying(near) != nil || before != nil && !before.Own
+}
+
+// Reconsider hears the reports again that came during a write, and returns those that are edits.
+// No call may be under way.
+func (r *Record) Reconsider() (edits Report) {
+	edits.Values = Values{}
+	for _, name := range r.names() {
+		f := r.Fields[name]
+		doubts := f.Doubts
+		f.Doubts = nil
+		for _, d := range doubts {
+			told := decoded(d.Is)
+			v := doubted
+			switch {
+			case !d.Early:
+				f.doubt(d)
+			case len(f.Trying) == 0:
+				v = r.hear(name, d)
+			case f.earlier(told) == nil && f.trying(func(v *value) bool { return v.mayBe(told) }) == nil && !f.Holds.mayBe(told):
+				v = r.edited(f, d)
+			default:
+				f.doubt(d)
+			}
+			if v == edit {
+				edits.Values[name], edits.Mark = told, edits.Mark.Or(d.Mark)
+			}
+		}
+		for i := range f.Doubts {
+			f.Doubts[i].Early = len(f.Trying) > 0 && f.Doubts[i].Early
+		}
+	}
+	return edits
+}
+
+// Reason is for a record that cannot be read. It settles what the order of the target's own reports proves.
+func (r *Record) Reason() (edits Report) {
+	edits.Values = Values{}
+	for _, name := range r.names() {
+		f := r.Fields[name]
+		doubts := f.Doubts
+		f.Doubts = nil
+		for _, d := range doubts {
+			told := decoded(d.Is)
+			before := f.earlier(told)
+			switch {
+			case f.madeAnew(d):
+				if r.edited(f, d) == edit {
+					edits.Values[name], edits.Mark = told, edits.Mark.Or(d.Mark)
+				}
+			case before != nil && (f.Mark.After(d.Mark) || before.Until.After(d.Mark)):
+			case !f.hasHad(told) && r.Echoes && f.Holds.mayBe(told):
+				f.Holds.spelt(told)
+			default:
+				f.Doubts = append(f.Doubts, d)
+			}
+		}
+		// Of two edits there, the one that was reported last stands.
+		if f.Rival != nil && f.Rival.Own {
+			f.retire(&f.Rival.value)
+			f.Rival = nil
+		}
+	}
+	return edits
+}
