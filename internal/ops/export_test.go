@@ -175,7 +175,7 @@ func TestWhatWasReportedMissingCanBeDeletedLater(t *testing.T) {
 	s.say("S", "S:4", `"Operation":"delete"`)
 	require.Equal(t, "0 new, 0 changed, 2 unchanged, 3 missing, 1 deleted", s.export("1,a 2,a"))
 	require.Equal(t, "1:a 2:a 3:back", s.rows("customers"))
-	require.Equal(t, "1 new, 0 changed, 2 unchanged, 0 missing, 0 deleted", s.export("1,a 2,a 5,a"))
+	require.Equal(t, "1 new, 0 changed, 2 unchanged, 1 missing, 1 deleted", s.export("1,a 2,a 5,a"), "it lacks 3, which came before it")
 }
 
 func TestAnObjectThatTheExportHasUnderAnotherIdentifierIsNotDeleted(t *testing.T) {

@@ -53,7 +53,7 @@ func (c *change) apply(ctx context.Context, tx pgx.Tx, rd reader, k Key) error {
 	wasDeleted := r.Deleted
 	for _, edits := range c.fn(r) {
 		if len(edits.Values) > 0 || wasDeleted && !r.Deleted {
-			if err := c.tell(ctx, tx, rd, k, r, edits); err != nil {
+			if err := c.tell(ctx, tx, rd, k, r, edits, wasDeleted && !r.Deleted); err != nil {
 				return err
 			}
 		}
@@ -66,13 +66,16 @@ func (c *change) apply(ctx context.Context, tx pgx.Tx, rd reader, k Key) error {
 	return cmp.Or(r.save(&b, k), pg.Send(ctx, tx, &b))
 }
 
-func (c *change) tell(ctx context.Context, tx pgx.Tx, rd reader, k Key, r *record, edits held.Report) error {
+func (c *change) tell(ctx context.Context, tx pgx.Tx, rd reader, k Key, r *record, edits held.Report, restored bool) error {
 	m := message.Message{
 		MessageID: "read-" + uuid.Must(uuid.NewV7()).String(), Source: k.Target, Type: k.Type, ID: []message.Identifier{k.identifier(r.ID)},
 	}
 	// Where nothing is remembered, an earlier mark would have the whole message superseded.
 	if rd.config.Chooses(k.Type) || rd.handlers.For(k.Type).Remembered {
 		m.Version, m.Time = edits.Mark.Version, edits.Mark.Time
+		if r.Written && !restored {
+			m.Operation = message.Update
+		}
 	}
 	held.ShapeOf(rd.config, k.Type, k.Target).Say(&m, edits.Values, c.types)
 	parsed, err := rd.config.Rules().Check(&m)

@@ -64,7 +64,7 @@ func (j *job) findOrCreate(ctx context.Context, s *state) (ending, error) {
 		return done, nil
 	}
 	var made held.Record
-	made.Begin(j.Lease, d.sent)
+	made.Begin(j.Lease, d.sent, true)
 	stored, err := json.Marshal(o)
 	holds, unfit := json.Marshal(made)
 	if err := cmp.Or(err, unfit); err != nil {

@@ -48,7 +48,7 @@ func (s *state) draft(ctx context.Context, c *config.Call, r *record) (d draft, 
 		holds = r.Holds()
 		differ = t.differing(ctx, r)
 	}
-	whole := r == nil || r.Program != "" && r.Program != held.Digest(c.Body.Source()) || r.Deleting || r.Returned
+	whole := r == nil || r.Program != "" && r.Program != held.Digest(c.Body.Source()) || r.Deleting
 	if d.needed = whole || len(differ) > 0 || r.Unknown || r.Adopted && r.Program == ""; !d.needed {
 		return d, nil
 	}

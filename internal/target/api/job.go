@@ -116,7 +116,7 @@ func (j *job) step(ctx context.Context) (ending, error) {
 	}
 	for i := range s.records {
 		r := &s.records[i]
-		if (r.Unsure() || r.Owed && j.api.Get != nil && !r.Deleted) && !j.asked[r.ID] {
+		if (r.Returned || !r.Deleted && (r.Unsure() || r.Owed && j.api.Get != nil)) && !j.asked[r.ID] {
 			return j.settleDoubts(ctx, s, r)
 		}
 		if question := s.question(r); question != "" && s.now != nil && !r.Deleted {

@@ -83,6 +83,7 @@ func TestAnExchangeKeepsItsPromises(t *testing.T) {
 				}
 				defer func() {
 					if t.Failed() {
+						p.tell("end")
 						t.Logf("%s %s\n%+v\n%+v\n%s", reads, rules, p.remotes[0].Habits, p.remotes[1].Habits, strings.Join(p.story, "\n"))
 					}
 				}()

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,13 +94,21 @@ func Answer(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config, handler
 		if len(open) == 0 {
 			return feed.RefusedError(k.Name() + " is not set aside with two values")
 		}
+		var b pgx.Batch
 		for _, r := range open {
-			c := now.change(r.ID, shown{}, func(r *record) []held.Report { return []held.Report{{Values: r.Answer(theirs)}} })
+			c := now.change(r.ID, shown{}, func(r *record) []held.Report {
+				edits := r.Answer(theirs)
+				// A person has said that the target reports our writes in its own spelling.
+				if r.Echoes {
+					noteEchoes(&b, k)
+				}
+				return []held.Report{{Values: edits}}
+			})
 			if err := c.apply(ctx, tx, rd, k); err != nil {
 				return err
 			}
 		}
-		return resend(ctx, tx, k)
+		return cmp.Or(resend(ctx, tx, k), pg.Send(ctx, tx, &b))
 	})
 }
 

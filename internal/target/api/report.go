@@ -133,6 +133,7 @@ func (r *Report) hearValues(told *held.Told, present held.Values, cfg *config.Co
 		rec.Fields = nil
 	}
 	older := rec.Mark.After(mark)
+	rec.Gets = a.Get != nil && cfg.Feed.TargetFor(r.Message.Source).Mapping != ""
 	h := rec.Hear(held.Report{Values: told.Values, Mark: mark})
 	if pushed := !r.Intent.Restates && !r.Intent.Fetched; pushed {
 		rec.Unanswered, r.echo = 0, h.Echo && !rec.Echoes
@@ -144,18 +145,21 @@ func (r *Report) hearValues(told *held.Told, present held.Values, cfg *config.Co
 	}
 	neverSent := rec.Unknown && !rec.Written && !cfg.Chooses(r.Message.Type)
 	r.look = r.ObjectID != "" && len(h.Edits) > 0 && !neverSent || rec.Unsure() || h.Lifted
-	if !rec.Deleted {
-		return
-	}
-	switch echoed := rec.Deleting || h.Echo || older; {
-	case !rec.Written && !rec.Deleting && !older, len(h.Edits) == 0 && !echoed && a.Get == nil:
+	switch restored := !rec.Deleting && !older && !h.Echo; {
+	case !rec.Deleted:
+	case restored && (!rec.Written || a.Get == nil):
 		rec.Deleted, r.Spent, r.Note = false, "", ""
-	case len(h.Edits) > 0:
-		// The edit counts. The next call shows whether the record is there.
-		rec.Deleted, rec.Returned, r.look = false, true, true
-	default:
-		rec.Returned, r.look = !older && !h.Echo, true
+		return
+	case len(h.Edits) == 0:
 		r.Spent, r.Note = status.Superseded, "it is the echo of an earlier call, and the record has been deleted since"
+		fallthrough
+	default:
+		rec.Returned = !older && !h.Echo && a.Get != nil
+		r.look = r.look || rec.Returned
+	}
+	// That the record is there is our doing, so an edit of it does not ask for the object to come back.
+	if m := *cmp.Or(r.Sifted.Message, &r.Message); rec.Written && r.Remembered {
+		m.Operation, r.Sifted.Message = message.Update, &m
 	}
 }
 

@@ -37,7 +37,7 @@ func TestAnObjectIsCreatedAfterItsParentThenUpdatedAndDeleted(t *testing.T) {
 
 	s.say(`CRM contact CRM:2 {"name": "theirs"}`)
 	s.rest()
-	require.Equal(t, []string{"PATCH /contacts/2"}, s.crm.Calls(), "nothing tells whether our write has overwritten the edit")
+	require.Empty(t, s.crm.Calls(), "a change is not sent back")
 	s.say(`ERP contact ERP:1 {"name": "Ada"}`)
 	s.rest()
 	require.Equal(t, []string{"PATCH /contacts/2"}, s.crm.Calls(), "the target has changed its record since")

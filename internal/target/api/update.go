@@ -57,7 +57,10 @@ func (j *job) update(ctx context.Context, s *state) (ending, error) {
 		e.change = s.change(r.ID, shown{}, func(r *record) []held.Report { r.Bounces = 0; return nil })
 		return e, nil
 	}
-	a, err := j.call(ctx, call{request: d.request}, j.begin(ctx, s, r, func(r *record) { r.Begin(j.Lease, d.sent); r.Last = sum }))
+	a, err := j.call(ctx, call{request: d.request}, j.begin(ctx, s, r, func(r *record) {
+		r.Begin(j.Lease, d.sent, j.compared || c.UsesHeld() && j.api.Get != nil && j.mappers.trusted)
+		r.Last = sum
+	}))
 	if err != nil {
 		return ending{}, err
 	}

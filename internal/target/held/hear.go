@@ -66,7 +66,7 @@ func (r *Record) hear(name string, d doubt) verdict {
 		return f.confirm(d.Mark)
 	case tried != nil:
 		return known
-	case f.Rival != nil && f.Rival.is(told):
+	case f.Rival.is(told):
 		if f.Mark.After(d.Mark) {
 			return known
 		}
@@ -85,6 +85,9 @@ func (r *Record) hear(name string, d doubt) verdict {
 		d.First = before.heard() == echo
 		return f.doubt(d)
 	case f.Holds.mayBe(told):
+		return f.doubt(d)
+	case r.Gets && f.Holds != nil && f.Holds.Checked && !d.Mark.After(f.Mark):
+		// Our write has overwritten no edit. So either the target holds this one, or the person has replaced it.
 		return f.doubt(d)
 	}
 	return r.edited(f, d)
@@ -135,19 +138,23 @@ func (f *field) doubt(d doubt) verdict {
 // edited is for a value that we have never sent, so somebody has entered it there. It may have been overwritten since.
 func (r *Record) edited(f *field, d doubt) verdict {
 	v := value{Is: d.Is, Own: true, Heard: true}
-	if f.Edited.After(d.Mark) {
+	for i := range f.Past {
+		if p := &f.Past[i]; d.Mark.After(p.Since) && p.Until.After(d.Mark) {
+			p.Until = d.Mark
+		}
+	}
+	// A later edit has counted, or the field has had one value both before and after, so the person has taken it back.
+	if f.Edited.After(d.Mark) || d.Mark.After(f.Since) && f.Mark.After(d.Mark) {
 		f.retire(&v)
-		f.Past[len(f.Past)-1].Until = f.Edited
+		f.Past[len(f.Past)-1].Until = f.Mark.Or(f.Edited)
 		return known
 	}
 	r.Spoke, f.Edited = true, f.Edited.Or(d.Mark)
-	if f.Holds != nil && !f.Holds.Own && !f.Holds.Heard {
-		r.Bounces++
-	}
+	r.bounce(f)
 	switch was := f.Holds; {
 	case f.Mark.After(d.Mark):
 		f.retire(&v)
-		f.shown(f.Mark)
+		f.Past[len(f.Past)-1].Since, f.Past[len(f.Past)-1].Until = d.Mark, f.Since
 	case was == nil || d.Mark.After(f.Mark) && f.Rival == nil:
 		f.hold(v, d.Mark)
 	case f.Rival != nil && !f.Rival.Own:
@@ -156,11 +163,18 @@ func (r *Record) edited(f *field, d doubt) verdict {
 		f.hold(v, d.Mark)
 		f.Rival = ours
 	default:
-		f.Holds = nil
+		f.Holds, was.Own = nil, was.Own || was.Checked
 		f.hold(v, d.Mark)
 		f.Rival = &rival{value: *was, Overtook: d.Early || r.Echoes && !was.Heard}
 	}
 	return edit
+}
+
+// bounce is for a field that the target has changed.
+func (r *Record) bounce(f *field) {
+	if f.Holds != nil && !f.Holds.Own && !f.Holds.Heard {
+		r.Bounces++
+	}
 }
 
 // IsOurs reports whether a value of a replayed report has come of our own writes.

@@ -66,14 +66,14 @@ func (r *Record) read(name string, now jq.Value, reading Reading) (edited jq.Val
 		v := *tried
 		v.spelt(now)
 		f.settle(v, at)
-	case f.Holds.is(now), f.Holds.mayBe(now) && (r.Owed || r.Echoes) && !f.hasHad(now):
+	case f.Holds.is(now), f.Holds.mayBe(now) && (r.Owed || r.Echoes) && (!Empty(now) || !f.hasHad(now)):
 		f.Holds.spelt(now)
 		if f.Rival != nil {
 			f.retire(&f.Rival.value)
 			f.Rival = nil
 		}
 		f.shown(at)
-	case f.Rival != nil && !f.Rival.Own && (f.Rival.is(now) || f.Rival.mayBe(now)):
+	case f.Rival.is(now) && !f.Rival.Own:
 		if !f.Rival.echoed() {
 			// Either our write has overwritten the edit, or the person has taken it back.
 			f.Rival.Told, f.Doubts = max(f.Rival.Told, 1), nil
@@ -95,6 +95,7 @@ func (r *Record) read(name string, now jq.Value, reading Reading) (edited jq.Val
 		// Nothing says who has put it there, and it is about to be replaced.
 		f.hold(value{Is: raw(now), Heard: true}, at)
 	default:
+		r.bounce(f)
 		f.hold(value{Is: raw(now), Own: true}, at)
 		f.Edited, f.Doubts, edited, isEdit = f.Edited.Or(at), nil, now, true
 	}

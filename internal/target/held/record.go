@@ -6,7 +6,6 @@
 package held
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -45,7 +44,8 @@ type Record struct {
 	// Before is set for a record from before schema 033.
 	Before *Before `json:"before,omitzero"`
 
-	// Echoes says that the target is known to report our writes.
+	// Echoes says that the target is known to report our writes, and Gets that its records can be read.
+	Gets   bool `json:"-"`
 	Echoes bool `json:"-"`
 }
 
@@ -69,7 +69,9 @@ type field struct {
 	// Past has the earlier values, of which reports may still come. Newest last.
 	Past   []past  `json:"past,omitempty"`
 	Doubts []doubt `json:"doubts,omitempty"`
-	// Mark is the newest at which it is known to have held Holds, and Edited that of the newest edit that has counted.
+	// Since and Mark are the first and the last at which it is known to have held Holds.
+	// Edited is that of the newest edit that has counted.
+	Since  Mark `json:"since,omitzero"`
 	Mark   Mark `json:"mark,omitzero"`
 	Edited Mark `json:"edited,omitzero"`
 	// Message is the number of one that brings Holds to the object, and may not have been applied yet.
@@ -86,6 +88,8 @@ type value struct {
 	// Unread means that Is is only what we have sent, and Heard that a report has had it.
 	Unread bool `json:"unread,omitzero"`
 	Heard  bool `json:"heard,omitzero"`
+	// Checked means that our write cannot have overwritten an edit which we had not seen.
+	Checked bool `json:"checked,omitzero"`
 	// Call names the write that is trying it.
 	Call string `json:"call,omitzero"`
 }
@@ -105,7 +109,8 @@ type past struct {
 	Start string `json:"s,omitzero"`
 	Own   bool   `json:"o,omitzero"`
 	Heard bool   `json:"h,omitzero"`
-	// Until is the first mark at which the field is known to have had a later value.
+	// Since is as in field, and Until is the first mark at which that is known to have had a later value.
+	Since Mark `json:"f,omitzero"`
 	Until Mark `json:"u,omitzero"`
 }
 
@@ -207,6 +212,9 @@ func (f *field) retire(v *value) {
 		return
 	}
 	p := past{Digest: digestOf(decoded(v.Is)), Own: v.Own, Heard: v.Heard}
+	if v == f.Holds {
+		p.Since = f.Since
+	}
 	if v.Unread {
 		p.Start = startOf(decoded(v.Is))
 	}
@@ -237,7 +245,9 @@ func (f *field) hasHad(told jq.Value) bool {
 
 // shown notes that the field had Holds at a mark.
 func (f *field) shown(at Mark) {
-	f.Mark = f.Mark.Or(at)
+	if f.Mark = f.Mark.Or(at); f.Since.IsZero() || f.Since.After(at) {
+		f.Since = at
+	}
 	for i := range f.Past {
 		if f.Past[i].Until.IsZero() {
 			f.Past[i].Until = at
@@ -252,7 +262,7 @@ func (f *field) hold(v value, at Mark) {
 	}
 	f.retire(f.Holds)
 	v.Call = ""
-	f.Holds, f.Rival, f.Mark, f.Message = &v, nil, Mark{}, 0
+	f.Holds, f.Rival, f.Since, f.Mark, f.Message = &v, nil, Mark{}, Mark{}, 0
 	f.shown(at)
 }
 
@@ -356,10 +366,14 @@ func (r *Record) Answer(theirs bool) (edits Values) {
 		case theirs:
 			f.hold(value{Is: raw(q.Theirs), Own: true, Heard: true}, Mark{})
 			edits[q.Name], r.Spoke = q.Theirs, true
-		case f.Holds.mayBe(q.Theirs):
+		case f.Holds.mayBe(q.Theirs) && !Empty(q.Theirs):
 			f.Holds.spelt(q.Theirs)
+			r.Echoes = true
 		default:
-			f.Rival = &rival{value: *cmp.Or(f.rivalValue(), &value{Is: raw(q.Theirs)})}
+			if f.Rival != nil {
+				f.retire(&f.Rival.value)
+			}
+			f.Rival, f.Trying = nil, append(f.Trying, value{Is: raw(q.Theirs), Heard: true, Call: "a person"})
 		}
 	}
 	return edits
@@ -370,4 +384,9 @@ func (f *field) rivalValue() *value {
 		return nil
 	}
 	return &f.Rival.value
+}
+
+// is also takes what may be the target's spelling of it.
+func (v *rival) is(told jq.Value) bool {
+	return v != nil && (v.value.is(told) || v.mayBe(told) && !Empty(told))
 }

@@ -20,17 +20,20 @@ func (r *Record) Instead() (others []Values) {
 }
 
 // Begin notes a write before it goes out, since its echo may come before its reply.
-func (r *Record) Begin(call string, sent Values) {
+// checked says that it can overwrite no edit which we have not seen.
+func (r *Record) Begin(call string, sent Values, checked bool) {
 	r.Refused(call)
 	r.Written = true
 	for name, v := range sent {
-		f, next := r.field(name), value{Is: raw(v), Unread: true, Call: call}
+		f, next := r.field(name), value{Is: raw(v), Unread: true, Call: call, Checked: checked}
 		if f.Holds != nil && Same(f.Holds.ours(), v) {
 			next.Is, next.For, next.Unread = f.Holds.Is, f.Holds.For, f.Holds.Unread
 		}
 		// A repeat stands for the earlier tries, which may have had their effect.
 		if same := f.trying(func(t *value) bool { return Same(t.ours(), v) }); same == nil {
 			f.Trying = append(f.Trying, next)
+		} else {
+			same.Checked = same.Checked && checked
 		}
 	}
 }
@@ -86,7 +89,7 @@ func (r *Record) Assume(sent Values, sure bool) {
 			r.field(name).Past = append(r.field(name).Past, past{Digest: digest})
 		}
 	}
-	if r.Begin("", sent); sure {
+	if r.Begin("", sent, false); sure {
 		r.Wrote(sent, Report{})
 		r.Owed, r.Unanswered = false, 0
 	}
