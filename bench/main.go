@@ -90,6 +90,7 @@ func run(ctx context.Context, o options) error {
 			{"isolation", isolation},
 			{"fairness", fairness},
 			{"first sync", firstSync},
+			{"echoing target", echoingTarget},
 			{"target down", targetDown},
 			{"idle", idle},
 			{"parked", parked},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"time"
 
@@ -26,12 +28,16 @@ feed:
       types: [contact]
       url: %s
       rate: 50/s
+      mapping: api
       api:
         contact:
           body: '{name: .Data.name, external_id: .local_id}'
           create: {request: POST /contacts, id: .result.id}
           update: {request: "PATCH /contacts/{id}"}
           find: {request: "GET /contacts?external_id={local_id}", id: ".results[0].id"}
+          get: {request: "GET /contacts/{id}"}
+mappings:
+  api: {format: json, source: API, type: contact, ids: {API: id}, data: {name: name}}
 `
 
 const allowedRate = 50
@@ -57,10 +63,8 @@ func (l *lab) withTarget(ctx context.Context, url string, contacts, workers int,
 			}
 			defer worker.Stop(os.Interrupt)
 		}
-		publish := exec.CommandContext(ctx, l.program("starter"), "feed", "publish", "contact") //nolint:gosec // Our own program.
-		publish.Env = append(os.Environ(), s.variables()...)
-		if out, err := publish.CombinedOutput(); err != nil {
-			return fmt.Errorf("%w\n%s", err, out)
+		if err := s.starterWith(ctx, l, nil, "feed", "publish", "contact"); err != nil {
+			return err
 		}
 		return fn(running{s, worker})
 	})
@@ -99,6 +103,50 @@ func syncWith(ctx context.Context, l *lab, name string, workers int) error {
 		l.figures.add(name+", busiest second", "calls", float64(busiestSecond(arrivals)))
 		return nil
 	})
+}
+
+// echoingTarget changes each contact once, at a target that reports every write back, and counts the calls.
+func echoingTarget(ctx context.Context, l *lab) error {
+	target := crm.Start()
+	defer target.Close()
+	contacts, echoes := l.messages/2, make(chan crm.Record, 2*l.messages)
+	target.Announce(func(_ string, r crm.Record) { echoes <- r })
+	return l.withTarget(ctx, target.URL, contacts, 1, func(r running) error {
+		hear := func(round int) error {
+			var lines []byte
+			for range contacts {
+				select {
+				case told := <-echoes:
+					lines = fmt.Appendf(lines, `{"id": %q, "name": %q}`+"\n", told.ID, told.Name)
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			}
+			return errors.Join(
+				r.starterWith(ctx, l, lines, "send", "--wait", "--mapping", "api", "--export", strconv.Itoa(round), "-"),
+				r.until(ctx, time.Second, `count(*) = 0 from crosswalk.unsent`))
+		}
+		if err := errors.Join(r.starterWith(ctx, l, nil, "feed", "watch", "contacts", "--key", "id", "--type", "contact"), hear(1)); err != nil {
+			return err
+		}
+		target.Calls()
+		if _, err := r.pool.Exec(ctx, `update public.contacts set name = name || ' changed'`); err != nil {
+			return err
+		}
+		err := hear(2)
+		l.figures.add("a change at an echoing target", "calls", float64(len(target.Calls()))/float64(contacts))
+		return err
+	})
+}
+
+// starterWith runs starter with an input.
+func (s *site) starterWith(ctx context.Context, l *lab, input []byte, args ...string) error {
+	cmd := exec.CommandContext(ctx, l.program("starter"), args...) //nolint:gosec // Our own program.
+	cmd.Env, cmd.Stdin = append(os.Environ(), s.variables()...), bytes.NewReader(input)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	return nil
 }
 
 func busiestSecond(arrivals []time.Time) (most int) {

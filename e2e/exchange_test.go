@@ -1,11 +1,15 @@
 package e2e
 
 import (
+	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -145,4 +149,47 @@ func TestTheExchangeTakesItsChangesFromKafkaAndGoesOnWithoutIt(t *testing.T) {
 	x.drained()
 	require.Equal(t, 2, x.Count(`orders`))
 	x.run("curl -sf http://" + x.Config.HTTPAddress + "/readyz")
+}
+
+func TestTheExamplesCRMFollowsRepairsAndIsCreditedOnlyWithItsOwnEdits(t *testing.T) {
+	installed(t, "curl")
+	x := newExchange(t, readFile(t, exchangeDir+"crosswalk.yaml"))
+	inCRM := func(want ...string) {
+		t.Helper()
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			x.atRest()
+			var accounts []struct{ Name, Phone string }
+			assert.NoError(c, json.Unmarshal([]byte(x.run(`curl -s "$CRM_URL/accounts"`)), &accounts))
+			var all []string
+			for _, a := range accounts {
+				all = append(all, a.Name+"|"+a.Phone)
+			}
+			assert.ElementsMatch(c, want, all)
+		}, process.Patience, 200*time.Millisecond)
+	}
+	x.Accept(`ERP/1 customer ERP:1 {"name": "Dee", "email": "dee@example.com"}`,
+		`ERP/2 customer ERP:2 {"name": "Eve", "email": "eve@example.com", "phone": "555"}`)
+	inCRM("Dee|", "Eve|555")
+	dee, eve := x.Object("customer", "ERP:1").ObjectID, x.Object("customer", "ERP:2").ObjectID
+	x.starter("ids", "merge", "customer", dee, eve)
+	inCRM("Eve|555", "Eve|555")
+	x.starter("ids", "unmerge", "customer", eve)
+	inCRM("Dee|", "Eve|555")
+
+	x.starter("send", "--wait", "--mapping", "erp", "--export", "may", exchangeDir+"erp-customers.xlsx")
+	inCRM("Dee|", "Eve|555", "Harbour Bakery GmbH|", "Linden Mill KG|", "Quay Coffee Roasters|")
+	x.starter("undo", "--mapping", "erp", "--export", "may")
+	inCRM("Dee|", "Eve|555")
+
+	account := x.Texts(`select entity_id from crosswalk.identifiers where (system_id, object_id) = ('CRM', $1)`, dee)[0]
+	x.run(`curl -s -X PATCH "$CRM_URL/accounts/` + account + `" -d '{"phone": "777"}'`)
+	x.Accept("ERP/3 customer ERP:2 delete")
+	inCRM("Dee|777")
+	explained := x.starter("explain", "customer", "ERP", "1")
+	require.Regexp(t, `"777" +CRM`, explained)
+	require.Equal(t, 1, strings.Count(explained, " CRM "), explained)
+
+	require.Contains(t, x.starter("erase", "customer", "ERP", "1", "--dry-run"), "its record at the target CRM")
+	x.starter("erase", "customer", "ERP", "1", "--at-targets", "--no-wait")
+	inCRM()
 }

@@ -194,3 +194,80 @@ func TestMilestonesAndIssuesStayInStepWithGitea(t *testing.T) {
 	inStep(12, told+3)
 	require.Subset(t, g.list("issues"), []string{"renamed there > v2", "opened there > v2 & more"})
 }
+
+const giteaEdits = `
+types:
+  issue: {table: {name: issues, columns: {title: title, body: body}}}
+http:
+  hooks:
+    gitea: {mapping: gitea, verify: {scheme: github, secrets: the-hook-secret}}
+mappings:
+  gitea:
+    format: json
+    source: GITEA
+    jq: '(.issue // .) | {Type: "issue", Id: {GITEA: .number}, Time: .updated_at, Data: {title, body}}'
+feed:
+  targets:
+    GITEA:
+      types: [issue]
+      url: ${GITEA_REPOSITORY}
+      headers: {Authorization: "token ${GITEA_TOKEN}"}
+      concurrency: 1
+      mapping: gitea
+      api:
+        issue:
+          body: '{title: .Data.title, body: .Data.body}'
+          create: {request: POST /issues, id: .number}
+          update: {request: "PATCH /issues/{id}"}
+          get: {request: "GET /issues/{id}"}
+`
+
+// withGitea returns a worker whose issues are at a Gitea, with or without that one's webhook.
+func withGitea(t *testing.T, yaml string, issues int, hooked bool) (*env, *gitea) {
+	t.Helper()
+	program := installed(t, "gitea")
+	e := newEnv(t, yaml)
+	e.Config.HTTPAddress = freeAddress(t)
+	g := startGitea(t, program)
+	if hooked {
+		g.call(http.MethodPost, "/hooks", `{"type": "gitea", "active": true, "events": ["issues"], "config":
+			{"url": "http://`+e.Config.HTTPAddress+`/v1/hooks/gitea", "content_type": "json", "secret": "the-hook-secret"}}`)
+	}
+	e.Exec(`create table issues (id serial primary key, title text not null, body text)`)
+	e.starter("feed", "watch", "issues", "--key", "id", "--type", "issue")
+	e.launch("env", "GITEA_REPOSITORY="+g.url, "GITEA_TOKEN="+g.token, bin+"worker")
+	e.Exec(`insert into issues (title, body) select 'issue ' || n, 'first' from generate_series(1, $1::integer) n`, issues)
+	eventually(t, "Gitea has them", func() bool { return e.Count(`crosswalk.identifiers`) == issues })
+	e.atRest()
+	return e, g
+}
+
+func (g *gitea) texts() (all []string) {
+	var records []struct{ Title, Body string }
+	require.NoError(g.t, json.Unmarshal(g.call(http.MethodGet, "/issues?state=all&limit=50", ""), &records))
+	for _, r := range records {
+		all = append(all, r.Title+"|"+r.Body)
+	}
+	return all
+}
+
+func TestEditsOfDifferentFieldsHereAndAtGiteaAreAllKept(t *testing.T) {
+	for name, hooked := range map[string]bool{"webhooks on": true, "webhooks off": false} {
+		t.Run(name, func(t *testing.T) {
+			e, g := withGitea(t, giteaEdits, 6, hooked)
+			var want []string
+			for _, row := range e.Texts(`select object_id || ' ' || entity_id from crosswalk.identifiers`) {
+				id, number, _ := strings.Cut(row, " ")
+				g.call(http.MethodPatch, "/issues/"+number, `{"body": "there `+id+`"}`)
+				e.Exec(`update issues set title = 'here ' || id where id::text = $1`, id)
+				want = append(want, "here "+id+"|there "+id)
+			}
+			require.EventuallyWithT(t, func(c *assert.CollectT) {
+				e.atRest()
+				assert.ElementsMatch(c, want, e.Texts(`select title || '|' || body from issues`))
+				assert.ElementsMatch(c, want, g.texts())
+			}, process.Patience, 250*time.Millisecond)
+			require.Zero(t, e.Count(`crosswalk.unsent`))
+		})
+	}
+}

@@ -17,7 +17,8 @@ func (a *app) feedPublish() *cobra.Command {
 		Use:   "publish TYPE",
 		Short: "Send every existing object of a type to its targets once, for a first sync",
 		Long: `Sends every existing object of a type to its targets once. For a type with a table that is each live row;
-for any other, each live object that Crosswalk knows. An API target with get is read first, and sent only what differs.`,
+for any other, each live object that Crosswalk knows. A target with api is sent only what it is not known
+to hold. With get, each record is read first.`,
 		Example: "  starter feed publish customer",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
@@ -30,7 +31,7 @@ for any other, each live object that Crosswalk knows. An API target with get is 
 			if err != nil {
 				return err
 			}
-			return a.count("published", n, "%d objects will be brought up to date at their targets")
+			return a.count("published", n, "%d objects are in line; a target with api gets only what it lacks")
 		}),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the requests that API targets would get, and send nothing")

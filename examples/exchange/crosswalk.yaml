@@ -6,6 +6,7 @@ types:
     # The ERP has the legal name. For every other field, the newest value stands.
     choose:
       fields: {name: [ERP, SHOPIFY, CRM]}
+      deleted_by: [ERP]
     table:
       name: customers
       # No system knows another's customer ids. They meet by email address, and are known by their ids from then on.
@@ -55,11 +56,14 @@ feed:
       types: [customer]
       url: ${CRM_URL}
       rate: 10/s
+      mapping: crm
       api:
         customer:
           body: '{name: .Data.name, email: .Data.email, phone: .Data.phone, external_id: .local_id}'
           create: {request: POST /accounts, id: .id}
           update: {request: "PATCH /accounts/{id}"}
+          delete: {request: "DELETE /accounts/{id}"}
+          get: {request: "GET /accounts/{id}"}
           find: {request: "GET /accounts?email={Data.email}", id: ".[].id"}
 
 # With Kafka, take the marks off these lines.
@@ -115,7 +119,8 @@ mappings:
     format: json
     source: CRM
     jq: |
-      {Type: "customer", Id: {CRM: .id}, Time: .updated_at, Data: {name, email: (.email | lower), phone}}
+      {Type: "customer", Id: {CRM: .id}, Time: .updated_at}
+      + if .deleted then {Operation: "delete"} else {Data: {name, email: (.email | lower), phone}} end
 
   erp:
     format: xlsx

@@ -40,3 +40,8 @@ func Via(m *Message) (via []string) {
 	}
 	return append(via, m.Source)
 }
+
+var outbound = regexp.MustCompile(`^event-\d+(;via=.+)?$`)
+
+// IsOutbound reports whether a message is named as a Crosswalk names its own.
+func IsOutbound(m *Message) bool { return outbound.MatchString(m.MessageID) }

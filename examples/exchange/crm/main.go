@@ -23,6 +23,7 @@ type account struct {
 	Email      string    `json:"email"`
 	Phone      *string   `json:"phone"`
 	UpdatedAt  time.Time `json:"updated_at"`
+	Deleted    bool      `json:"deleted,omitzero"`
 }
 
 const firstID = 501
@@ -37,8 +38,10 @@ func main() {
 	worker := cmp.Or(os.Getenv("CROSSWALK_HTTP_ADDRESS"), "127.0.0.1:8480")
 	c := &crm{hook: "http://" + os.Getenv("CRM_LOGIN") + "@" + worker + "/v1/hooks/crm"}
 	http.HandleFunc("GET /accounts", c.list)
-	http.HandleFunc("POST /accounts", c.write)
-	http.HandleFunc("PATCH /accounts/{id}", c.write)
+	http.HandleFunc("POST /accounts", c.one)
+	http.HandleFunc("GET /accounts/{id}", c.one)
+	http.HandleFunc("PATCH /accounts/{id}", c.one)
+	http.HandleFunc("DELETE /accounts/{id}", c.one)
 	address := strings.TrimPrefix(cmp.Or(os.Getenv("CRM_URL"), "http://127.0.0.1:8490"), "http://")
 	log.Print("the CRM is starting")
 	log.Fatal((&http.Server{Addr: address, ReadHeaderTimeout: time.Minute}).ListenAndServe())
@@ -48,24 +51,28 @@ func (c *crm) list(w http.ResponseWriter, r *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	email := r.URL.Query().Get("email")
-	found := slices.DeleteFunc(append([]account{}, c.accounts...), func(a account) bool { return email != "" && a.Email != email })
+	found := slices.DeleteFunc(append([]account{}, c.accounts...), func(a account) bool { return a.Deleted || email != "" && a.Email != email })
 	_ = json.NewEncoder(w).Encode(found) // The caller may have gone.
 }
 
-func (c *crm) write(w http.ResponseWriter, r *http.Request) {
+func (c *crm) one(w http.ResponseWriter, r *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	place, a := len(c.accounts), account{}
-	if r.Method == http.MethodPatch {
+	if r.Method != http.MethodPost {
 		id, _ := strconv.Atoi(r.PathValue("id")) // No account has the id 0.
 		place = id - firstID
-		if place < 0 || place >= len(c.accounts) {
+		if place < 0 || place >= len(c.accounts) || c.accounts[place].Deleted {
 			http.NotFound(w, r)
 			return
 		}
 		a = c.accounts[place]
 	}
-	if err := json.NewDecoder(r.Body).Decode(&a); err != nil || a.Email == "" {
+	if r.Method == http.MethodGet {
+		_ = json.NewEncoder(w).Encode(a) // The caller may have gone.
+		return
+	}
+	if a.Deleted = r.Method == http.MethodDelete; !a.Deleted && (json.NewDecoder(r.Body).Decode(&a) != nil || a.Email == "") {
 		http.Error(w, "an account is JSON with an email", http.StatusUnprocessableEntity)
 		return
 	}

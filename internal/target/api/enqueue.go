@@ -63,7 +63,7 @@ func Enqueue(ctx context.Context, tx pgx.Tx, cfg *config.Config, page []feed.Eve
 type wish string
 
 const (
-	publish wish = "publish" // Compare it with the target afresh, or else send it whole.
+	publish wish = "publish" // Read its record first, if that can be done.
 	erase   wish = "erase"   // Delete its records there.
 )
 

@@ -109,8 +109,7 @@ func (s *state) plan(ctx context.Context, a *config.API, kind string) (p Planned
 		p.Problem = err.Error()
 		return p, true
 	}
-	if rec := s.first(); kind == "update" && rec != nil && a.Get != nil {
-		// The record is read first. This is what would follow if it holds what it is known to.
+	if rec := s.first(); kind == "update" && rec != nil {
 		d, err := s.draft(ctx, c, rec)
 		if err == nil && !d.needed {
 			return p, false

@@ -170,7 +170,7 @@ func TestAFirstSyncAdoptsWhatTheTargetHasAndADryRunShowsIt(t *testing.T) {
 		require.NoError(t, err)
 		s.rest()
 	}
-	require.Equal(t, []string{"POST /companies", "GET /contacts", "PATCH /contacts/1", "PATCH /contacts/1"}, s.crm.Calls())
+	require.Equal(t, []string{"POST /companies", "GET /contacts", "PATCH /contacts/1"}, s.crm.Calls())
 	require.Equal(t, []crm.Record{{ID: "1", Name: "Ada", CompanyID: "2", ExternalID: id}}, s.crm.Records("contacts"))
 }
 

@@ -36,11 +36,7 @@ func (j *job) update(ctx context.Context, s *state) (ending, error) {
 	if j.Wish == publish && gets || j.lacksReply(s, c, r) {
 		return j.ask(ctx, s, r)
 	}
-	against := r
-	if j.Wish == publish && !j.compared {
-		against = nil
-	}
-	d, err := s.draft(ctx, c, against)
+	d, err := s.draft(ctx, c, r)
 	sum := held.Digest(d.body)
 	switch {
 	case err != nil:

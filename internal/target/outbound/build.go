@@ -142,8 +142,8 @@ func (b builder) build(ctx context.Context, tx pgx.Tx, n news, e feed.Event) (*m
 	c = maps.Collect(maps.All(c))
 	shape := held.ShapeOf(b.config, n.typ, "")
 	c.see(shape, snapshot, true)
-	// Only a target that has told us its own id of the object can send edits that cross ours.
-	answers := slices.ContainsFunc(m.ID, func(id message.Identifier) bool { return id.SystemID == message.Normalize(n.target) })
+	// Edits can cross only with a target that has told us its own id of the object, or in a ring of Crosswalks.
+	answers := c[alive].Shared || slices.ContainsFunc(m.ID, func(id message.Identifier) bool { return id.SystemID == message.Normalize(n.target) })
 	if wanted := b.config.Feed.Targets[n.target].Contributions; answers && (wanted == nil || *wanted) {
 		m.Contributions = c.stamp(shape, m)
 	}

@@ -24,6 +24,8 @@ type clock map[string]tick
 type tick struct {
 	Digest string `json:"d"`
 	Micros int64  `json:"t"`
+	// Shared is set for alive once another Crosswalk has spoken of the object.
+	Shared bool `json:"s,omitzero"`
 }
 
 // alive names the value that says whether the object is.

@@ -3,7 +3,9 @@ package outbound_test
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,6 +37,8 @@ types:
       children: [{name: sites, parent: firm, rows: sites, position: n, columns: {label: label}}]
 `
 
+var withoutRules = regexp.MustCompile(` +choose: .*\n`).ReplaceAllString(sideTypes, "")
+
 // side is one Crosswalk, without Temporal. The test carries its messages.
 type side struct {
 	*testkit.Local
@@ -51,12 +55,12 @@ type network struct {
 type letter struct{ Target, Body string }
 
 // newNetwork takes each side's targets. Those are named s0, s1 and so on.
-func newNetwork(t *testing.T, targets ...[]string) *network {
+func newNetwork(t *testing.T, types string, targets ...[]string) *network {
 	t.Helper()
 	t.Parallel()
 	n := &network{sides: map[string]*side{}}
 	for i, to := range targets {
-		yaml, name := sideTypes+"feed:\n  targets:\n", fmt.Sprint("s", i)
+		yaml, name := types+"feed:\n  targets:\n", fmt.Sprint("s", i)
 		for _, target := range to {
 			yaml += "    " + target + ": {types: [firm], url: 'http://127.0.0.1/unused'}\n"
 		}
@@ -140,7 +144,7 @@ func (n *network) agree(t require.TestingT, tag string) (rows []string) {
 
 func pair(t *testing.T) (n *network, s0, s1 *side) {
 	t.Helper()
-	n = newNetwork(t, []string{"s1"}, []string{"s0"})
+	n = newNetwork(t, sideTypes, []string{"s1"}, []string{"s0"})
 	return n, n.sides["s0"], n.sides["s1"]
 }
 
@@ -180,15 +184,29 @@ func TestCrosswalksWithEditsOnAllSidesEndEqualAndComeToRest(t *testing.T) {
 		"ring": {{"s1"}, {"s2"}, {"s0"}},
 		"mesh": {{"s1", "s2"}, {"s0", "s2"}, {"s0", "s1"}},
 	} {
-		t.Run(name, func(t *testing.T) {
-			n, round := newNetwork(t, targets...), 0
-			rapid.Check(t, func(t *rapid.T) {
-				round++
-				n.flying = nil
-				n.editAtRandom(t, fmt.Sprint(round, "-"))
+		for rules, types := range map[string]string{" with rules": sideTypes, " without": withoutRules} {
+			t.Run(name+rules, func(t *testing.T) {
+				n, round := newNetwork(t, types, targets...), 0
+				rapid.Check(t, func(t *rapid.T) {
+					round++
+					n.flying = nil
+					n.editAtRandom(t, fmt.Sprint(round, "-"))
+				})
 			})
-		})
+		}
 	}
+}
+
+func TestWithoutRulesEditsThatCrossEndEqual(t *testing.T) {
+	n := newNetwork(t, withoutRules, []string{"s1"}, []string{"s0"})
+	s0, s1 := n.sides["s0"], n.sides["s1"]
+	s0.Exec(`insert into firms (tag, name, phone, city) values ('a', 'first', '1', 'Kiel'), ('b', null, null, null)`)
+	n.agree(t, "")
+	s0.Exec(`update firms set name = 'earlier', phone = null where tag = 'a'; delete from firms where tag = 'b'`)
+	n.post(s0)
+	s1.Exec(`update firms set name = 'later', city = 'Ulm'`)
+	n.post(s1)
+	require.Equal(t, []string{"a|later|Ulm"}, n.agree(t, ""))
 }
 
 // editAtRandom edits two firms on all sides, while messages are delayed, overtaken and repeated.
@@ -198,7 +216,11 @@ func (n *network) editAtRandom(t *rapid.T, tag string) {
 		n.sides[anySide()].Exec(`insert into firms (tag) values ($1)`, tag+firm)
 	}
 	// The last edit of each firm's column, and the last one on the side that ranks first for phones.
-	last, first := map[string]string{}, map[string]string{}
+	last, first, editors := map[string]string{}, map[string]string{}, map[string]string{}
+	chooses := n.sides["s0"].Config.Chooses("firm")
+	if !chooses {
+		n.rest(t)
+	}
 	for step := range rapid.IntRange(5, 25).Draw(t, "steps") {
 		name := anySide()
 		s := n.sides[name]
@@ -209,7 +231,7 @@ func (n *network) editAtRandom(t *rapid.T, tag string) {
 			if len(s.Texts(`update firms set `+column+` = $2 where tag = $1 returning tag`, firm, value)) == 0 {
 				continue
 			}
-			last[firm+column] = value
+			last[firm+column], editors[firm+column] = value, strings.ReplaceAll(editors[firm+column], name, "")+name
 			if name == "s1" {
 				first[firm+column] = value
 			}
@@ -227,6 +249,15 @@ func (n *network) editAtRandom(t *rapid.T, tag string) {
 	}
 	require.Len(t, n.agree(t, tag), 2)
 	for _, firm := range []string{tag + "a", tag + "b"} {
+		// Without rules, an edit is sure to stand only if no other side has edited that column.
+		for _, column := range []string{"name", "phone", "street", "city"} {
+			if len(editors[firm+column]) == len("s0") {
+				require.Equal(t, []string{last[firm+column]}, n.sides["s0"].Texts(`select `+column+` from firms where tag = $1`, firm))
+			}
+		}
+		if !chooses {
+			continue
+		}
 		require.Equal(t, []string{last[firm+"name"] + "|" + cmp.Or(first[firm+"phone"], last[firm+"phone"])},
 			n.sides["s0"].Texts(`select concat(name, '|', phone) from firms where tag = $1`, firm))
 	}

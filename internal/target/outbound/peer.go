@@ -3,6 +3,7 @@ package outbound
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -16,7 +17,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
-// Peer is a message from a target that gets our messages about the same type, which has no choose.
+// Peer is a message from a system that our own about the same type may reach. The type has no choose.
 type Peer struct {
 	Message message.Message
 	// Stamps is its Contributions.
@@ -36,8 +37,9 @@ type Peer struct {
 
 // IsPeer reports whether a message is such a one.
 func IsPeer(cfg *config.Config, m *message.Message) bool {
-	t := cfg.Feed.TargetFor(m.Source)
-	return t.API == nil && slices.Contains(t.Types, m.Type) && !cfg.Chooses(m.Type)
+	getsMessages := func(t config.Target) bool { return t.API == nil && slices.Contains(t.Types, m.Type) }
+	inRing := message.IsOutbound(m) && slices.ContainsFunc(slices.Collect(maps.Values(cfg.Feed.Targets)), getsMessages)
+	return !cfg.Chooses(m.Type) && (inRing || getsMessages(cfg.Feed.TargetFor(m.Source)))
 }
 
 // times returns when each value has changed, or nil if the message does not say.
@@ -88,8 +90,10 @@ func (p *Peer) Hear(ctx context.Context, tx pgx.Tx, cfg *config.Config) (err err
 	}
 	takes := func(name string) bool {
 		t := p.clock[name]
-		p.clock[name] = tick{t.Digest, max(t.Micros, times[name])}
-		return times[name] > max(t.Micros, 1) || first
+		newer := times[name] > max(t.Micros, 1)
+		t.Micros = max(t.Micros, times[name])
+		p.clock[name] = t
+		return newer || first
 	}
 	deletes := p.Message.Operation == message.Delete
 	if !takes(alive) && deletes != (now == nil) {
@@ -126,5 +130,8 @@ func (p *Peer) Record(b *pgx.Batch, objectID string) error {
 	}
 	now, err := p.Read(objectID)
 	p.clock.see(p.shape, now, false)
+	t := p.clock[alive]
+	t.Shared = t.Shared || message.IsOutbound(&p.Message)
+	p.clock[alive] = t
 	return cmp.Or(err, p.clock.save(b, p.Message.Type, objectID))
 }

@@ -2018,6 +2018,7 @@ components:
         why: {type: string, description: "For the audit trail."}
         seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
         also: {type: array, items: {type: string}, description: "Further messages to erase, which no identifier leads to."}
+        at_targets: {type: boolean, description: "First deletes its records at the API targets."}
         without_handler: {type: boolean, description: "Leaves what the type's handler keeps to you."}
         wait: {type: boolean, description: "Answers only when Temporal has deleted the workflows."}
         type: {type: string}
@@ -2030,6 +2031,7 @@ components:
         why: {type: string, description: "For the audit trail."}
         seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
         also: {type: array, items: {type: string}, description: "Further messages to erase, which no identifier leads to."}
+        at_targets: {type: boolean, description: "First deletes its records at the API targets."}
         without_handler: {type: boolean, description: "Leaves what the type's handler keeps to you."}
         wait: {type: boolean, description: "Answers only when Temporal has deleted the workflows."}
     Erased:
@@ -2045,6 +2047,7 @@ components:
         referring: {type: array, items: {type: string}, nullable: true}
         counts: {type: object, additionalProperties: {type: integer}, nullable: true}
         left: {type: array, items: {type: string}}
+        at_targets: {type: array, items: {type: string}}
         blockers: {type: array, items: {type: string}}
         stale: {type: boolean}
         version: {type: string}
@@ -2443,6 +2446,7 @@ components:
         all: {type: boolean, description: "Must be set for a discard that names no message."}
         id: {allOf: [{$ref: "#/components/schemas/Text"}], description: "For a resend to an API target: its id of the one object."}
         create: {type: boolean, description: "For a resend to an API target: it has no record of the objects."}
+        keep: {type: string, description: "ours or theirs, for an object that is set aside with two values."}
     OutboxPage:
       type: object
       additionalProperties: false
