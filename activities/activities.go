@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/intake"
+
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
@@ -37,6 +39,9 @@ type Set struct {
 	Log     *slog.Logger
 	// Followers holds the consumers of the feed and the targets' senders, by name.
 	Followers map[string]loop.Loop
+	// Stored counts what a source has stored, and Reconcile compares a target.
+	Stored    func(way string, counts intake.Counts)
+	Reconcile func(context.Context, step.Reconcile) error
 	// Changed is called after a step that may have freed allowance or ended a wait.
 	Changed func()
 }
@@ -56,6 +61,8 @@ func (s *Set) Register(r worker.ActivityRegistry) {
 		step.ApplyBatches:       s.applyBatches,
 		step.EraseObject:        s.eraseObject,
 		step.DeleteWorkflows:    s.deleteWorkflows,
+		step.FetchRecords:       s.fetchRecords,
+		step.CompareTarget:      s.compareTarget,
 	} {
 		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}

@@ -25,7 +25,7 @@ import (
 // behindNginx starts a worker, and an nginx in front of it whose one location has the directives. It returns nginx's URL.
 func (e *env) behindNginx(directives string) string {
 	e.t.Helper()
-	program, address, dir := installed(e.t, "nginx", "/usr/sbin/nginx"), freeAddress(e.t), e.t.TempDir()
+	program, address, dir := process.Installed(e.t, "nginx"), freeAddress(e.t), e.t.TempDir()
 	e.Config.HTTPAddress = freeAddress(e.t)
 	e.worker()
 	var temporary strings.Builder

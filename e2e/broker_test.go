@@ -28,7 +28,7 @@ type broker struct {
 func newBroker(t *testing.T, settings ...string) *broker {
 	t.Helper()
 	// Debian's wrapper on PATH insists on the system's own account and folders.
-	b := &broker{t: t, program: installed(t, "/usr/lib/rabbitmq/bin/rabbitmq-server", "rabbitmq-server")}
+	b := &broker{t: t, program: process.Installed(t, "/usr/lib/rabbitmq/bin/rabbitmq-server", "rabbitmq-server")}
 	dir, address := t.TempDir(), freeAddress(t)
 	port := func(address string) string { return strings.TrimPrefix(address, "127.0.0.1:") }
 	config := "listeners.tcp.1 = " + address + "\ndistribution.listener.interface = 127.0.0.1\n" + strings.Join(settings, "\n") + "\n"
@@ -42,7 +42,7 @@ func newBroker(t *testing.T, settings ...string) *broker {
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=+sbwt none +sbwtdcpu none +sbwtdio none",
 	}
 	// Erlang would otherwise start its name service as a daemon, which outlives the test.
-	epmd, err := process.Launch("", b.variables, installed(t, "epmd"))
+	epmd, err := process.Launch("", b.variables, process.Installed(t, "epmd"))
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		b.stop(syscall.SIGKILL)

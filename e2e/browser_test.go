@@ -4,7 +4,6 @@ import (
 	"flag"
 	"net/url"
 	"os"
-	"os/exec"
 	"testing"
 
 	"github.com/go-rod/rod"
@@ -18,22 +17,9 @@ import (
 
 var screenshot = flag.String("screenshot", "", "save the page of the browser test as this PNG file")
 
-// installed returns the path of a program that a test needs. CI must have it; elsewhere the test is skipped.
-func installed(t *testing.T, names ...string) string {
-	t.Helper()
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	require.Empty(t, os.Getenv("CI"), "%s is not installed", names[0])
-	t.Skipf("%s is not installed", names[0])
-	return ""
-}
-
 func installedBrowser(t *testing.T) string {
 	t.Helper()
-	return installed(t, "chromium", "chromium-browser", "google-chrome")
+	return process.Installed(t, "chromium", "chromium-browser", "google-chrome")
 }
 
 // launch starts a browser that reaches only this machine, and ends with the test.

@@ -21,7 +21,7 @@ import (
 // pooler starts a PgBouncer in transaction mode, with fewer server connections than a worker opens.
 func pooler(t *testing.T) (port int) {
 	t.Helper()
-	program := installed(t, "/usr/sbin/pgbouncer", "pgbouncer")
+	program := process.Installed(t, "/usr/sbin/pgbouncer", "pgbouncer")
 	port, err := pgserver.FreePort(t.Context())
 	require.NoError(t, err)
 	// Under root it runs as nobody, and reads its files before it changes user.

@@ -36,7 +36,7 @@ const personal = `public.customers public.phones public.orders crosswalk.message
 	crosswalk.merges crosswalk.merged_identifiers crosswalk.export_members crosswalk.documents crosswalk.audit
 	crosswalk.new_events crosswalk.events crosswalk.outbox crosswalk.consumers crosswalk.targets crosswalk.subscribers
 	crosswalk.index_documents crosswalk.index_terms crosswalk.index_updates crosswalk.erasure_requests
-	crosswalk.unsent crosswalk.held crosswalk.clocks crosswalk.deleted_records
+	crosswalk.unsent crosswalk.held crosswalk.clocks crosswalk.findings crosswalk.deleted_records
 	crosswalk.sayings crosswalk.history crosswalk.kept_rows`
 
 // derived lists those that stand for the person by a hash or a number, with a query for such rows.
@@ -53,6 +53,11 @@ var impersonal = map[string]string{
 	"public.queued_about_her":     "this test's own",
 	"crosswalk.unlearned":         "none of hers here; internal/ops tests their erasure",
 	"crosswalk.left_by_undo":      "numbers, and refusals that an erasure empties if they quote her",
+	"crosswalk.sources":           "sources' names and watermarks",
+	"crosswalk.source_runs":       "counts, and problems that an erasure empties if they quote her",
+	"crosswalk.source_files":      "hashes of whole files",
+	"crosswalk.export_seen":       "numbers",
+	"crosswalk.reconciliations":   "counts, and problems that an erasure empties if they quote her",
 	"crosswalk.schema_version":    "one number",
 	"crosswalk.holds":             "items' numbers, which go with their item",
 	"crosswalk.create_waits":      "an item's number, a target and a type, which go with the item",
@@ -210,6 +215,7 @@ func (e *env) leaveHerOnTheWay() {
 		with her as (select type, object_id, 'CRM' as target from crosswalk.objects where object_id ~ 'quill'),
 		unsent as (insert into crosswalk.unsent (type, object_id, target) select * from her),
 		held as (insert into crosswalk.held values ('customer', 'CRM', 'quill-crm-7', '{}')),
+		findings as (insert into crosswalk.findings values ('customer', 'CRM', 'quill-crm-7', '', 'extra', '{}')),
 		clocks as (insert into crosswalk.clocks select type, object_id, '{}' from her),
 		child as (
 			insert into crosswalk.unsent (type, object_id, target, status, note, parent_type, parent_id)

@@ -78,8 +78,8 @@ func (x *exchange) rows(query string) []string {
 }
 
 func TestTheExchangeOfTheExampleRunsAsItsReadmeSays(t *testing.T) {
-	installed(t, "curl")
-	installed(t, "openssl")
+	process.Installed(t, "curl")
+	process.Installed(t, "openssl")
 	x := newExchange(t, readFile(t, exchangeDir+"crosswalk.yaml"))
 	for range 2 {
 		x.run(x.commands("x=examples"))
@@ -125,8 +125,8 @@ func TestTheExchangeOfTheExampleRunsAsItsReadmeSays(t *testing.T) {
 }
 
 func TestTheExchangeTakesItsChangesFromKafkaAndGoesOnWithoutIt(t *testing.T) {
-	installed(t, "kcat")
-	installed(t, "curl")
+	process.Installed(t, "kcat")
+	process.Installed(t, "curl")
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "support.public.accounts"))
 	require.NoError(t, err)
 	t.Cleanup(cluster.Close)
@@ -152,7 +152,7 @@ func TestTheExchangeTakesItsChangesFromKafkaAndGoesOnWithoutIt(t *testing.T) {
 }
 
 func TestTheExamplesCRMFollowsRepairsAndIsCreditedOnlyWithItsOwnEdits(t *testing.T) {
-	installed(t, "curl")
+	process.Installed(t, "curl")
 	x := newExchange(t, readFile(t, exchangeDir+"crosswalk.yaml"))
 	inCRM := func(want ...string) {
 		t.Helper()

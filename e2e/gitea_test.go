@@ -153,7 +153,7 @@ feed:
 `
 
 func TestMilestonesAndIssuesStayInStepWithGitea(t *testing.T) {
-	program := installed(t, "gitea")
+	program := process.Installed(t, "gitea")
 	e := newEnv(t, giteaSync)
 	e.Config.HTTPAddress = freeAddress(t)
 	g := startGitea(t, program)
@@ -225,7 +225,7 @@ feed:
 // withGitea returns a worker whose issues are at a Gitea, with or without that one's webhook.
 func withGitea(t *testing.T, yaml string, issues int, hooked bool) (*env, *gitea) {
 	t.Helper()
-	program := installed(t, "gitea")
+	program := process.Installed(t, "gitea")
 	e := newEnv(t, yaml)
 	e.Config.HTTPAddress = freeAddress(t)
 	g := startGitea(t, program)
@@ -235,7 +235,7 @@ func withGitea(t *testing.T, yaml string, issues int, hooked bool) (*env, *gitea
 	}
 	e.Exec(`create table issues (id serial primary key, title text not null, body text)`)
 	e.starter("feed", "watch", "issues", "--key", "id", "--type", "issue")
-	e.launch("env", "GITEA_REPOSITORY="+g.url, "GITEA_TOKEN="+g.token, bin+"worker")
+	e.launch("env", "GITEA_REPOSITORY="+g.url, "GITEA_ISSUES="+g.url+"/issues", "GITEA_TOKEN="+g.token, bin+"worker")
 	e.Exec(`insert into issues (title, body) select 'issue ' || n, 'first' from generate_series(1, $1::integer) n`, issues)
 	eventually(t, "Gitea has them", func() bool { return e.Count(`crosswalk.identifiers`) == issues })
 	e.atRest()
@@ -270,4 +270,47 @@ func TestEditsOfDifferentFieldsHereAndAtGiteaAreAllKept(t *testing.T) {
 			require.Zero(t, e.Count(`crosswalk.unsent`))
 		})
 	}
+}
+
+func TestGiteaIsReconciledAndFetchedFrom(t *testing.T) {
+	yaml := strings.Replace(giteaEdits, "          get:", `          list: {request: "GET /issues?state=all&limit=2"}
+          get:`, 1) + `
+sources:
+  issues:
+    mapping: gitea
+    cron: "0 2 30 12 *"
+    http:
+      url: ${GITEA_ISSUES}
+      headers: {Authorization: "token ${GITEA_TOKEN}"}
+      query: '{since: $since, state: "all", limit: 2}'
+    watermark: .updated_at
+`
+	e, g := withGitea(t, yaml, 6, false)
+	require.Contains(t, e.starter("feed", "reconcile", "GITEA"), "6 records at GITEA: 0 missing, 0 extra, 0 different")
+	g.call(http.MethodPatch, "/issues/1", `{"body": "edited"}`)
+	g.call(http.MethodDelete, "/issues/2", "")
+	g.call(http.MethodPost, "/issues", `{"title": "added", "body": "there"}`)
+	require.Regexp(t, `(?s)1 missing, 1 extra, 1 different.*different +issue/\d +GITEA:1 +Data.body.*extra +GITEA:7.*missing +issue/\d +GITEA:2`,
+		e.try(1, "feed", "reconcile", "GITEA").stdout)
+	inStep := func() {
+		t.Helper()
+		e.atRest()
+		require.ElementsMatch(t, g.texts(), e.Texts(`select title || '|' || body from issues`))
+		require.Len(t, g.texts(), 6)
+	}
+	e.starter("feed", "reconcile", "GITEA", "--repair")
+	inStep()
+	e.starter("feed", "reconcile", "GITEA")
+
+	require.Contains(t, e.starter("sources", "run", "issues", "--wait"), "6 records")
+	require.Contains(t, e.starter("sources", "run", "issues", "--wait"), "6 unchanged, 0 refused; 0 messages")
+	// A person sets back what we have sent, so Gitea says what it has last said.
+	id := e.Object("issue", "GITEA:3").ObjectID
+	e.Exec(`update issues set body = 'ours' where id::text = $1`, id)
+	inStep()
+	g.call(http.MethodPatch, "/issues/3", `{"body": "first"}`)
+	e.starter("sources", "run", "issues", "--wait")
+	eventually(t, "the edit counts", func() bool { return e.Count(`issues where body = 'ours'`) == 0 })
+	inStep()
+	require.Zero(t, e.Count(`crosswalk.contributions where source = 'GITEA' and entity_id in ('4', '5', '6')`))
 }

@@ -90,9 +90,9 @@ func (term *terminal) run(lines string) (output string, ok bool) {
 }
 
 func TestTheGuidesCommandsPrintWhatItSays(t *testing.T) {
-	installed(t, "bash")
-	installed(t, "curl")
-	installed(t, "psql")
+	process.Installed(t, "bash")
+	process.Installed(t, "curl")
+	process.Installed(t, "psql")
 	e := newEnv(t, "")
 	dir, worker, crm := t.TempDir(), freeAddress(t), freeAddress(t)
 	steps := guideSteps(strings.NewReplacer(

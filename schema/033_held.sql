@@ -5,8 +5,8 @@ create table crosswalk.held (
     entity_id text collate "C" not null,
     -- Null while nothing is known.
     record    json,
-    -- The target has to be asked about it.
-    unsure    boolean not null default false,
+    -- We have written to it since the target last told of it.
+    untold    boolean not null default false,
     -- It is from an earlier release, and has yet to be compared with its object and its contributions.
     inherited boolean not null default false,
     primary key (type, system_id, entity_id)

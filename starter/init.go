@@ -22,8 +22,8 @@ func (a *app) initConfig() *cobra.Command {
 		force bool
 	)
 	cmd := &cobra.Command{
-		Use:   "init FILE",
-		Short: "Write a first configuration from a sample of CSV, JSON, xlsx or XML",
+		Use:   "init FILE|URL",
+		Short: "Write a first configuration from a sample of CSV, JSON, xlsx or XML, or from an API's first page",
 		Long: `Writes a commented configuration with a mapping for the sample, tries it, and says what it guessed.
 It needs no server. With --table it reads that table's columns, if the database can be reached.`,
 		Example: "  starter init customers.csv\n  starter init orders.xlsx --source ERP --table shop.orders --out erp.yaml",
@@ -34,7 +34,12 @@ It needs no server. With --table it reads that table's columns, if the database 
 			if err != nil {
 				return err
 			}
-			req.Sample = inputFile(args[0])
+			if req.Sample = inputFile(args[0]); strings.HasPrefix(args[0], "http://") || strings.HasPrefix(args[0], "https://") {
+				if err := req.FromURL(cmd.Context(), args[0]); err != nil {
+					return err
+				}
+				args[0] = ""
+			}
 			drafted, err := sendops.Init(cmd.Context(), settings, req)
 			if errors.Is(err, ops.ErrRefused) {
 				return errors.Join(err, errors.New("init takes the settings for reading as flags, such as --header and --charset"))
@@ -98,6 +103,11 @@ func (a *app) printDrafted(d *sendops.Drafted, sample, out string) {
 	}
 	a.say("Next:")
 	a.say("  export CROSSWALK_CONFIG=%s", shellWord(out))
+	if sample == "" {
+		a.say("  starter sources try %s", shellWord(d.Mapping))
+		a.say("  starter sources run %s --wait", shellWord(d.Mapping))
+		return
+	}
 	a.say("  starter mapping try %s %s", shellWord(d.Mapping), shellWord(sample))
 	a.say("  starter send --mapping %s --export first %s", shellWord(d.Mapping), shellWord(sample))
 }

@@ -28,7 +28,7 @@ Exit status: 0 fine; 1 something refused, failed or not found; 2 wrong use; 3 --
 		a.retry(), a.suspend(), a.discard(), a.replay(), a.ids(), a.audit(), a.check(), a.mapping(), a.feed(),
 		a.search(), a.worklist(), a.index(), a.reindex(), a.subscribers())
 	root.AddCommand(a.erase(), a.erasures())
-	root.AddCommand(a.initConfig(), a.console(), a.configCommands(), a.test())
+	root.AddCommand(a.initConfig(), a.console(), a.configCommands(), a.test(), a.sources())
 	a.addActions(root)
 	os.Exit(cli.Main(root))
 }

@@ -46,6 +46,9 @@ func printOverview(t *table, o *systemops.Overview) {
 	for _, name := range slices.Sorted(maps.Keys(o.Queues)) {
 		t.row("Queue "+name, tally(o.Queues[name]))
 	}
+	for _, s := range o.Sources {
+		t.row("Source "+s.Name, s.String())
+	}
 	label := "Missing objects"
 	for _, m := range o.Missing {
 		t.row(label, fmt.Sprintf("%s %s blocks %d", m.Type, strings.Join(m.Identifiers, " "), m.Blocks))

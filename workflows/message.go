@@ -23,6 +23,8 @@ func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(follow, workflow.RegisterOptions{Name: step.FollowWorkflow})
 	r.RegisterWorkflowWithOptions(backfill, workflow.RegisterOptions{Name: step.BackfillWorkflow})
 	r.RegisterWorkflowWithOptions(erase, workflow.RegisterOptions{Name: step.EraseWorkflow})
+	r.RegisterWorkflowWithOptions(fetch, workflow.RegisterOptions{Name: step.FetchWorkflow})
+	r.RegisterWorkflowWithOptions(reconcile, workflow.RegisterOptions{Name: step.ReconcileWorkflow})
 }
 
 // longestHistory keeps a run far below Temporal's limits, and quick to replay.

@@ -35,3 +35,14 @@ func retention(ctx workflow.Context) (step.Pruned, error) {
 func periodic(ctx workflow.Context, job string) (step.Outcome, error) {
 	return runActivity[step.Outcome](ctx, step.RunPeriodic, 12*time.Hour, job)
 }
+
+// longestRun is far above what any source takes. A run that is cut off goes on where it was.
+const longestRun = 7 * 24 * time.Hour
+
+func fetch(ctx workflow.Context, f step.Fetch) (step.Fetched, error) {
+	return runActivity[step.Fetched](ctx, step.FetchRecords, longestRun, f)
+}
+
+func reconcile(ctx workflow.Context, r step.Reconcile) (step.Outcome, error) {
+	return runActivity[step.Outcome](ctx, step.CompareTarget, longestRun, r)
+}

@@ -90,7 +90,7 @@ func (g *generation) newSender(name string) (sender, error) {
 		return outbound.NewSender(g.config, name)
 	}
 	caller, err := api.NewSender(g.config, g.handlers, name)
-	g.apiSenders = append(g.apiSenders, caller)
+	g.apiSenders[name] = caller
 	return caller, err
 }
 

@@ -3,6 +3,8 @@ package app
 import (
 	"context"
 
+	"github.com/crosswalk/crosswalk/internal/source"
+
 	"github.com/crosswalk/crosswalk/internal/app/metrics"
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/index"
@@ -34,6 +36,10 @@ func (s *Service) addGauges() {
 			}
 			return samples, err
 		})
+	s.metrics.Gauge("crosswalk_source_lag_seconds", "Time since the start of a source's last run that has ended.", []string{"source"},
+		s.ofSources(func(s source.Status) float64 { return s.LagSeconds }))
+	s.metrics.Gauge("crosswalk_source_failing", "1 if a source's last run has a problem.", []string{"source"},
+		s.ofSources(func(s source.Status) float64 { return float64(min(len(s.Problem), 1)) }))
 	s.metrics.Gauge("crosswalk_index_entries", "Entries that the index has yet to apply.", []string{"status"},
 		func(ctx context.Context) ([]metrics.Sample, error) {
 			b, err := index.ReadBacklog(ctx, s.standing.Load().pool, &s.standing.Load().config.Index)
@@ -59,4 +65,14 @@ func (s *Service) addGauges() {
 			return samples, err
 		},
 	)
+}
+
+func (s *Service) ofSources(value func(source.Status) float64) func(context.Context) ([]metrics.Sample, error) {
+	return func(ctx context.Context) (samples []metrics.Sample, _ error) {
+		standings, err := source.Statuses(ctx, s.standing.Load().pool, s.standing.Load().config)
+		for _, standing := range standings {
+			samples = append(samples, metrics.Sample{Value: value(standing), Labels: []string{standing.Name}})
+		}
+		return samples, err
+	}
 }

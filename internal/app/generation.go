@@ -37,7 +37,7 @@ type generation struct {
 
 	consumers  []*feed.Consumer
 	followers  map[string]loop.Loop
-	apiSenders []*api.Sender
+	apiSenders map[string]*api.Sender
 
 	pool    *pgxpool.Pool
 	engine  *apply.Engine
@@ -48,6 +48,8 @@ type generation struct {
 
 	// takesEdits says that a type has choose and a table that may be watched.
 	takesEdits bool
+	// scheduled says that the schedules have been brought up to date.
+	scheduled bool
 	// indexRefused has when the database last refused an index on a type's table.
 	indexRefused map[string]time.Time
 	tasks        sync.WaitGroup
@@ -56,7 +58,7 @@ type generation struct {
 // plan makes what needs no database.
 func (s *Service) plan(cfg *config.Config) (*generation, error) {
 	g := &generation{service: s, config: cfg, jobs: new(*s.Jobs), followers: map[string]loop.Loop{}}
-	g.indexRefused = map[string]time.Time{}
+	g.indexRefused, g.apiSenders = map[string]time.Time{}, map[string]*api.Sender{}
 	g.jobs.Config, g.handlers = cfg, s.Handlers.With(func(*handler.Applier) {})
 	errs := []error{setup.AddHandlers(cfg, g.handlers), g.addFollowers(), search.CheckWorklists(&cfg.Index)}
 	for _, typ := range s.Handlers.Types() {
@@ -77,7 +79,7 @@ func (g *generation) check(ctx context.Context, pool *pgxpool.Pool) error {
 	if err := setup.AddTables(ctx, pool, g.config, g.handlers); err != nil {
 		return err
 	}
-	return errors.Join(g.service.checkLentPool(g.connections()), g.checkTargets(), g.addBrokers(), g.addSites())
+	return errors.Join(g.service.checkLentPool(g.connections()), g.checkTargets(), g.checkSources(), g.addBrokers(), g.addSites())
 }
 
 // prepare stores what must be there before the first message.
@@ -117,7 +119,7 @@ func (g *generation) run(ctx context.Context) {
 
 // connections gives every slot its connection, and the loops a few.
 func (g *generation) connections() int {
-	n := 2*g.config.Concurrency + 8 + api.Connections*len(g.apiSenders)
+	n := 2*g.config.Concurrency + 8 + api.Connections*len(g.apiSenders) + 2*len(g.config.Sources)
 	for _, size := range g.sideQueues() {
 		n += size
 	}

@@ -152,6 +152,7 @@ func (g *generation) schedule(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	err = errors.Join(g.startFollowers(ctx), g.service.cluster.Schedule(ctx, cluster.RetentionSchedule, time.Hour, step.RetentionWorkflow))
+	err = errors.Join(err, g.keepTimetables(ctx))
 	for name, job := range g.jobs.Periodic() {
 		err = errors.Join(err, g.service.cluster.Schedule(ctx, "job-"+name, job.Every, step.PeriodicWorkflow, name))
 	}

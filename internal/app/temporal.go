@@ -31,6 +31,7 @@ func (g *generation) pollTemporal(ctx context.Context, started func()) error {
 	set := &activities.Set{
 		Inbox: g.engine, Shuttle: apply.NewBatcher(g.engine, s.slots, s.notifiers.busy), Slots: s.slots,
 		Jobs: g.jobs, Followers: g.followers, Cluster: s.cluster, Metrics: s.metrics, Log: g.log, Changed: s.notifiers.changed,
+		Stored: s.delivered, Reconcile: g.reconcile,
 	}
 	// The main task queue keeps the SDK's high limits: a limit that all types share would let one use it up.
 	options := worker.Options{

@@ -32,7 +32,7 @@ func do(client *http.Client, request *http.Request, limit int64, secrets []strin
 	}
 	defer func() { _ = response.Body.Close() }()
 	raw, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
-	return Reply{Code: response.StatusCode, Header: response.Header, Body: raw, secrets: secrets}, err
+	return Reply{Code: response.StatusCode, Header: response.Header, Body: raw, From: request.URL, limit: limit, secrets: secrets}, err
 }
 
 // withoutURL leaves the URL out of a client's error, since it may hold a secret.

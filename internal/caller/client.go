@@ -155,7 +155,11 @@ func (e *LoginError) Error() string { return "the token_url answered " + e.Statu
 type Call struct {
 	Method string
 	// Path is below the system's URL. It and Query are escaped already.
-	Path, Query, Body     string
+	Path, Query, Body string
+	// URL, if it is set, takes the place of the system's. It must be at the same host.
+	URL *url.URL
+	// Limit, if it is set, takes the place of LongestReply.
+	Limit                 int64
 	Token, IdempotencyKey string
 	// Header has those of this call alone, which come before the system's.
 	Header http.Header
@@ -180,14 +184,18 @@ func (c *Client) Do(ctx context.Context, out Call) (Reply, error) {
 	defer cancel()
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GotConn:      func(httptrace.GotConnInfo) { connected.Store(true) },
-		WroteRequest: func(httptrace.WroteRequestInfo) { out.Written() },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+		WroteRequest: func(httptrace.WroteRequestInfo) {
+			if out.Written != nil {
+				out.Written()
+			}
+		},
 	})
 	request, err := c.newRequest(ctx, out)
 	if err != nil {
 		return Reply{}, fmt.Errorf("the request has no valid URL: %w", withoutURL(err))
 	}
-	reply, err := do(c.http, request, LongestReply, SecretsOf(c.base, request.Header, c.secrets...))
+	reply, err := do(c.http, request, cmp.Or(out.Limit, LongestReply), SecretsOf(c.base, request.Header, c.secrets...))
 	if err != nil {
 		return Reply{}, &UnansweredError{Err: err, Connected: connected.Load()}
 	}
@@ -196,9 +204,15 @@ func (c *Client) Do(ctx context.Context, out Call) (Reply, error) {
 
 func (c *Client) newRequest(ctx context.Context, out Call) (*http.Request, error) {
 	origin := url.URL{Scheme: c.base.Scheme, User: c.base.User, Host: c.base.Host}
-	address := origin.String() + strings.TrimSuffix(c.base.EscapedPath(), "/") + out.Path
+	address := origin.String() + c.base.EscapedPath()
+	if out.Path != "" {
+		address = strings.TrimSuffix(address, "/") + out.Path
+	}
 	if query := strings.Trim(c.base.RawQuery+"&"+out.Query, "&"); query != "" {
 		address += "?" + query
+	}
+	if out.URL != nil {
+		address = origin.String() + out.URL.RequestURI()
 	}
 	r, err := http.NewRequestWithContext(ctx, out.Method, address, nil)
 	if err != nil {

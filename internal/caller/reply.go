@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,9 @@ type Reply struct {
 	// Body is cut off one byte past the limit.
 	Body []byte
 
+	// From is the request's URL, which may hold a secret.
+	From    *url.URL
+	limit   int64
 	secrets []string
 }
 
@@ -92,8 +96,8 @@ func SecretsOf(to *url.URL, header http.Header, known ...string) []string {
 // JSON returns the body for jq, which is null if there is none.
 func (r Reply) JSON() (jq.Value, error) {
 	const deepest = 1000
-	if len(r.Body) > LongestReply {
-		return nil, fmt.Errorf("it is over the limit of %d bytes", LongestReply)
+	if err := r.Whole(); err != nil {
+		return nil, err
 	}
 	body := bytes.TrimSpace(bytes.TrimPrefix(r.Body, []byte("\ufeff")))
 	if len(body) == 0 {
@@ -114,3 +118,25 @@ func (r Reply) Headers() map[string]jq.Value {
 	}
 	return headers
 }
+
+// Whole refuses a body that has been cut off.
+func (r Reply) Whole() error {
+	if limit := cmp.Or(r.limit, LongestReply); int64(len(r.Body)) > limit {
+		return fmt.Errorf("it is over the limit of %d bytes", limit)
+	}
+	return nil
+}
+
+// SaysNo reports whether a body tells of a failure in one of the usual ways.
+func SaysNo(body jq.Value) bool {
+	members, _ := body.(map[string]jq.Value)
+	return members["ok"] == false || members["success"] == false ||
+		!slices.Contains([]string{"", "[]", "{}", "0", "false"}, plain(members["errors"]))
+}
+
+// passing has the words by which well-known APIs tell of a lock or a limit, under a status that means a refusal.
+var passing = regexp.MustCompile(
+	`(?i)unable.to.lock.row|\b(row|record).(is.)?locked|lock.timeout|deadlock|throttled|request.limit.exceeded|rate.limit(.exceeded|ed)`)
+
+// Passes reports whether a refusal is only for the moment.
+func (r Reply) Passes() bool { return passing.Match(r.Body) }

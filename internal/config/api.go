@@ -35,9 +35,23 @@ type APITarget struct {
 	Mapping string `yaml:"mapping"`
 	// Form sends every body as a form.
 	Form bool `yaml:"form"`
+	// Reconcile has the target compared with our objects on a schedule.
+	Reconcile *Reconcile `yaml:"reconcile"`
 	// Failed and Retry hold for each type that has none of its own.
 	Failed *Program `yaml:"failed"`
 	Retry  *Program `yaml:"retry"`
+}
+
+// Reconcile says how often, and whether what is found is mended.
+type Reconcile struct {
+	Every  Duration `yaml:"every"`
+	Repair bool     `yaml:"repair"`
+}
+
+// Listing is the request for all of a type's records.
+type Listing struct {
+	Request Request `yaml:"request"`
+	Paging  `yaml:",inline"`
 }
 
 // OAuth2 is a client's credentials.
@@ -56,6 +70,7 @@ type API struct {
 	Delete *Call    `yaml:"delete"`
 	Find   *Call    `yaml:"find"`
 	Get    *Call    `yaml:"get"`
+	List   *Listing `yaml:"list"`
 	// Failed is jq on any reply, and yields text for a refusal. Retry yields true for a failure that will pass.
 	Failed *Program `yaml:"failed"`
 	Retry  *Program `yaml:"retry"`
@@ -154,6 +169,7 @@ func (t Target) validateAPI(mappings map[string]Mapping) (err error) {
 			err = errors.Join(err, fmt.Errorf("api has no calls for the type %s", typ))
 		}
 	}
+	lists := false
 	for typ, a := range t.API {
 		if a == nil || !slices.Contains(t.Types, typ) {
 			err = errors.Join(err, fmt.Errorf("api.%s needs calls, and its type under types", typ))
@@ -164,7 +180,15 @@ func (t Target) validateAPI(mappings map[string]Mapping) (err error) {
 		for _, c := range a.Calls() {
 			c.Form = c.Form || t.Form
 		}
+		if a.List != nil && (t.Mapping == "" || a.List.Request.Method == "" || a.List.Request.Placeholders() != nil) {
+			err = errors.Join(err, fmt.Errorf("api.%s.list needs a request without placeholders, and the target a mapping", typ))
+		} else if a.List != nil {
+			err, lists = errors.Join(err, a.List.compile("api."+typ+".list")), true
+		}
 		err = errors.Join(err, a.compile("api."+typ))
+	}
+	if t.Reconcile != nil && (t.Reconcile.Every == 0 || !lists) {
+		err = errors.Join(err, errors.New("reconcile needs every, and a type with list"))
 	}
 	if m, ok := mappings[t.Mapping]; ok && m.Format != JSON {
 		err = errors.Join(err, fmt.Errorf("its mapping %s reads replies, and so needs the format json", t.Mapping))

@@ -23,12 +23,13 @@ type File struct {
 	// BackfillAbove is the backlog of one source beyond which its messages go in batches. Zero means never.
 	BackfillAbove Count `yaml:"backfill_above"`
 	// Queues sets the policy of application queues, periodic jobs and consumers of the feed.
-	Queues   map[string]Policy  `yaml:"queues"`
-	Mappings map[string]Mapping `yaml:"mappings"`
-	HTTP     HTTP               `yaml:"http"`
-	RabbitMQ map[string]Broker  `yaml:"rabbitmq"`
-	Kafka    map[string]Kafka   `yaml:"kafka"`
-	Feed     Feed               `yaml:"feed"`
+	Queues   map[string]Policy   `yaml:"queues"`
+	Mappings map[string]Mapping  `yaml:"mappings"`
+	HTTP     HTTP                `yaml:"http"`
+	RabbitMQ map[string]Broker   `yaml:"rabbitmq"`
+	Kafka    map[string]Kafka    `yaml:"kafka"`
+	Sources  map[string]Fetching `yaml:"sources"`
+	Feed     Feed                `yaml:"feed"`
 
 	// Channels is in order: the first rule that fits counts.
 	Channels []Channel `yaml:"channels"`

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -205,4 +206,12 @@ func quote(text string) string {
 		return text
 	}
 	return strconv.Quote(text)
+}
+
+// At returns the node below some keys, or an empty one.
+func (n *Node) At(keys ...string) *Node {
+	for _, key := range keys {
+		n = n.entry(key)
+	}
+	return cmp.Or(n, &Node{Shape: Keys})
 }

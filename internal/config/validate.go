@@ -49,6 +49,9 @@ func (v *validator) file(f *File) {
 		return cmp.Or(checkWayName(name), h.validate(f.Mappings))
 	})
 	keepValid(v, "feed.targets", f.Feed.Targets, func(name string, t Target) error { return t.validate(name, f.Mappings) })
+	keepValid(v, "sources", f.Sources, func(name string, s Fetching) error {
+		return cmp.Or(checkWayName(name), s.validate(f.Mappings), s.checkShared(name, f.Sources))
+	})
 	keepValid(v, "mappings", f.Mappings, func(name string, m Mapping) error {
 		return errors.Join(m.validate(v.places["mappings."+name+".message_id"].line), m.checkReader(), f.checkTypes(m.types()...))
 	})

@@ -240,3 +240,36 @@ func (r *Received) kept(receipts []Receipt, failure int64) []journal.Kept {
 	}
 	return []journal.Kept{k}
 }
+
+// KeepRefused keeps each refused record as a failed message of a way in, for a replay. One that is kept already adds nothing.
+func KeepRefused(ctx context.Context, tx pgx.Tx, cfg *config.Config, way string, receipts []Receipt) error {
+	for i := range receipts {
+		r := &receipts[i]
+		if r.Err == nil || r.Erased() {
+			continue
+		}
+		u := &journal.Unreadable{Source: way, Fault: r.Err.Error()}
+		sum := sha256.Sum256([]byte(fmt.Sprint(r.Line, u.Fault)))
+		if r.Original != nil {
+			u.Raw, sum = r.Original.JSON, sha256.Sum256(r.Original.JSON)
+		} else {
+			u.Fault = fmt.Sprintf("line %d: %s", max(r.Line, 1), u.Fault)
+		}
+		u.Digest = sum[:]
+		known, err := u.IsKept(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if known {
+			continue
+		}
+		failure, err := journal.KeepUnreadable(ctx, tx, cfg, u)
+		if err != nil {
+			return err
+		}
+		if err := journal.Keep(ctx, tx, keptApart(receipts[i:i+1], failure)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

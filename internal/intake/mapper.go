@@ -99,9 +99,17 @@ func (m *Mapper) Read(ctx context.Context, r io.Reader) iter.Seq[Record] {
 
 // ReadUnmapped is Read for a caller that can do without the messages of some records, and calls Map for the others.
 func (m *Mapper) ReadUnmapped(ctx context.Context, r io.Reader) iter.Seq[Record] {
+	return m.Unmapped(ctx, m.Cut(r))
+}
+
+// Reads reports whether the mapping reads a field of that name.
+func (m *Mapper) Reads(field string) bool { return m.mapping.Reads(field) }
+
+// Unmapped is ReadUnmapped for records that have been cut.
+func (m *Mapper) Unmapped(ctx context.Context, records iter.Seq[format.Record]) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		watcher := m.mapping.Watch()
-		for in := range m.Cut(r) {
+		for in := range records {
 			record := m.unmapped(in)
 			if in.Err != nil {
 				record = m.Map(ctx, in)
@@ -206,4 +214,19 @@ func KeysOf(written string) (keys [][]byte) {
 		}
 	}
 	return keys
+}
+
+// CutPage returns the records of a page, or why it is none. A page may be empty.
+func (m *Mapper) CutPage(page []byte) (records []format.Record, _ error) {
+	if len(bytes.TrimSpace(page)) == 0 {
+		return nil, nil
+	}
+	for r := range m.Cut(bytes.NewReader(page)) {
+		if r.Incomplete {
+			return nil, r.Err
+		}
+		r.JSON = bytes.Clone(r.JSON) // A reader may use its buffer again.
+		records = append(records, r)
+	}
+	return records, nil
 }

@@ -29,6 +29,12 @@ func (u *Unreadable) id() string { return hex.EncodeToString(u.Digest[:12]) }
 // Name returns that of its failed message.
 func (u *Unreadable) Name() string { return message.Name(u.Source, u.id()) }
 
+// IsKept reports whether its failed message has been stored.
+func (u *Unreadable) IsKept(ctx context.Context, db pg.DB) (kept bool, err error) {
+	err = db.QueryRow(ctx, `select exists (select from crosswalk.messages where (source, message_id) = ($1, $2))`, u.Source, u.id()).Scan(&kept)
+	return kept, err
+}
+
 // KeepUnreadable stores the delivery as a failed message. It returns the message's number, also if it was stored before.
 func KeepUnreadable(ctx context.Context, tx pgx.Tx, cfg *config.Config, u *Unreadable) (int64, error) {
 	fault, err := storable(ctx, tx, text.Clip(u.Fault, 2000))

@@ -18,6 +18,8 @@ const (
 	FollowWorkflow    = "Follow"
 	BackfillWorkflow  = "Backfill"
 	EraseWorkflow     = "Erase"
+	FetchWorkflow     = "Fetch"
+	ReconcileWorkflow = "Reconcile"
 
 	ResolveIdentifiers = "ResolveIdentifiers"
 	EnrichIdentifiers  = "EnrichIdentifiers"
@@ -31,6 +33,8 @@ const (
 	ApplyBatches       = "ApplyBatches"
 	EraseObject        = "EraseObject"
 	DeleteWorkflows    = "DeleteWorkflows"
+	FetchRecords       = "FetchRecords"
+	CompareTarget      = "CompareTarget"
 
 	// WakeSignal means only "look again". Its payload is never read.
 	WakeSignal = "wake"

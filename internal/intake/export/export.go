@@ -6,6 +6,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ type Export struct {
 	fingerprint []byte
 	// seen has a bit for the id of each member that it has had.
 	seen bits
+	// unkept has those of them that a resumable export has yet to store.
+	unkept []int64
 	// looked has, in a dry run, a hash of each record that it has had.
 	looked map[int64]bool
 }
@@ -56,6 +59,8 @@ type Summary struct {
 	Changed   int `json:"changed"`
 	Unchanged int `json:"unchanged"`
 	Missing   int `json:"missing"`
+	// Lacking counts the records that will be missing if the next export lacks them too.
+	Lacking int `json:"lacking,omitempty"`
 	// Deleted counts the deletes that were sent for missing records.
 	Deleted int `json:"deleted"`
 	// MissingRecords lists the first of them.
@@ -69,7 +74,9 @@ func (e *Export) Begin(ctx context.Context) (err error) {
 	if e.fingerprint, err = e.Config.Fingerprint(e.Mapping); err != nil {
 		return err
 	}
-	e.Summary, e.seen = Summary{Export: e.ID}, bits{}
+	if e.Summary, e.seen = (Summary{Export: e.ID}), (bits{}); e.Partial {
+		return nil
+	}
 	return e.Transact(ctx, func(tx pgx.Tx) error {
 		if err := pg.Lock(ctx, tx, "export", e.Mapping); err != nil {
 			return err
@@ -83,14 +90,17 @@ func (e *Export) Begin(ctx context.Context) (err error) {
 		if errors.Is(err, pgx.ErrNoRows) {
 			return fmt.Errorf("the export %s %w", e.ID, ErrOutdated)
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return e.recall(ctx, tx)
 	})
 }
 
 // transact runs fn unless another attempt has begun, and keeps one from beginning meanwhile.
 func (e *Export) transact(ctx context.Context, fn func(pgx.Tx) error) error {
 	return e.Transact(ctx, func(tx pgx.Tx) error {
-		if e.run == looking {
+		if e.run == looking || e.Partial {
 			return fn(tx)
 		}
 		if err := pg.Lock(ctx, tx, "export", e.Mapping); err != nil {
@@ -154,13 +164,16 @@ func (e *Export) addSome(ctx context.Context, records []intake.Record, found []k
 		if receipts, err = e.storeNews(ctx, tx, checked, verdicts); err != nil {
 			return err
 		}
-		return e.enrol(ctx, tx, receipts, verdicts)
+		if e.Partial {
+			return nil
+		}
+		for _, k := range found[:taken] {
+			e.see(k.Member)
+		}
+		return cmp.Or(e.enrol(ctx, tx, receipts, verdicts), e.keepSeen(ctx, tx))
 	})
 	if err != nil || again {
 		return 0, err
-	}
-	for _, k := range found[:taken] {
-		e.seen.add(k.Member)
 	}
 	e.count(receipts, verdicts)
 	e.Stored(receipts)

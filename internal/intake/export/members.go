@@ -45,7 +45,7 @@ func (e *Export) enrol(ctx context.Context, tx pgx.Tx, receipts []intake.Receipt
 			if s.Member == 0 || s.Reported || !bytes.Equal(hash, s.RecordHash) {
 				en.add(memberOf(r.Messages[j]), hash, r.Messages[j].Digest)
 			} else {
-				e.seen.add(s.Member)
+				e.see(s.Member)
 			}
 		}
 	}
@@ -60,7 +60,7 @@ func (e *Export) enrol(ctx context.Context, tx pgx.Tx, receipts []intake.Receipt
 		do update set reported = null, record_hash = excluded.record_hash, digest = excluded.digest returning id`,
 		e.Mapping, c.sources, c.types, c.systems, c.entities, en.hashes, en.digests)
 	for _, id := range ids {
-		e.seen.add(id)
+		e.see(id)
 	}
 	return err
 }

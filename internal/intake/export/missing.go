@@ -42,13 +42,16 @@ func (e *Export) Finish(ctx context.Context) error {
 	if s.Problem == "" && s.New+s.Changed+s.Unchanged == 0 {
 		s.Problem = "the export is empty"
 	}
-	if s.Problem != "" {
-		return nil
+	if err := e.transact(ctx, func(tx pgx.Tx) error { return e.forgetLacks(ctx, tx) }); err != nil || s.Problem != "" {
+		return err
 	}
 	if err := e.transact(ctx, func(tx pgx.Tx) error { return e.enrolOthers(ctx, tx) }); err != nil {
 		return err
 	}
 	missing, of, err := e.findMissing(ctx)
+	if err == nil && e.Twice {
+		missing, err = e.lackedBefore(ctx, missing)
+	}
 	if err != nil {
 		return err
 	}

@@ -38,6 +38,12 @@ func (e *Export) judge(ctx context.Context, tx pgx.Tx, records []intake.Record) 
 	if err != nil {
 		return nil, err
 	}
+	var overwritten map[*message.Parsed]bool
+	if e.Overwritten != nil {
+		if overwritten, err = e.Overwritten(ctx, tx, messages); err != nil {
+			return nil, err
+		}
+	}
 	verdicts, news := make([]verdict, len(records)), batchNews{}
 	for i := range records {
 		r, v := &records[i], &verdicts[i]
@@ -49,7 +55,7 @@ func (e *Export) judge(ctx context.Context, tx pgx.Tx, records []intake.Record) 
 		for j, m := range r.Messages {
 			stored := v.standings[j]
 			last := news.last(m, stored)
-			v.unchanged = v.unchanged && bytes.Equal(last.Digest, m.Digest) && e.counts(m.Type, last.Status)
+			v.unchanged = v.unchanged && !overwritten[m] && bytes.Equal(last.Digest, m.Digest) && e.counts(m.Type, last.Status)
 			v.known = v.known || last.Number != 0 && !last.Deletes
 			v.follows = v.follows || last.Number > e.run
 			if last.Number == stored.Number && (last.Status.Running() || last.Status == status.Suspended) {

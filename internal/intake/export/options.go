@@ -1,9 +1,13 @@
 package export
 
 import (
-	"regexp"
+	"context"
 	"strconv"
 	"strings"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // Options says what to do about missing records.
@@ -11,6 +15,14 @@ type Options struct {
 	// Delete sends a delete for each, where the default is to report it.
 	Delete bool
 	Limit  Limit
+	// Partial is for records that are not all there are. Only Add is called.
+	Partial bool
+	// Twice takes a record for missing only if the export before has lacked it too, since pages can shift.
+	Twice bool
+	// Resumable keeps what it has had, so that Begin goes on from there.
+	Resumable bool
+	// Overwritten, if set, names the messages whose sender may have had other values since it last said the same.
+	Overwritten func(context.Context, pg.DB, []*message.Parsed) (map[*message.Parsed]bool, error)
 	// MayDelete, if set, says as which sources the sender may delete.
 	MayDelete func(source string) bool
 	// Report, if set, is told of each.
@@ -26,13 +38,11 @@ type Limit struct {
 // DefaultLimit applies where none is given.
 const DefaultLimit = "10%"
 
-var limitForm = regexp.MustCompile(`^\d{1,15}$|^\d{1,3}(\.\d+)?%$`)
-
 // ParseLimit reads a share of the previous export, as "10%", or a number of records.
 func ParseLimit(written string) (Limit, bool) {
 	number, percent := strings.CutSuffix(written, "%")
 	value, err := strconv.ParseFloat(number, 64)
-	return Limit{value, percent}, err == nil && limitForm.MatchString(written) && (!percent || value <= 100)
+	return Limit{value, percent}, err == nil && config.MissingLimit.MatchString(written)
 }
 
 // Allows reports whether so many of a whole are within the limit.

@@ -10,7 +10,7 @@ import (
 
 func init() {
 	owner.Register(owner.Tables{
-		Names: []string{"exports", "export_members"}, Holds: "exports",
+		Names: []string{"exports", "export_members", "export_seen"}, Holds: "exports",
 		Erase: owner.Erase{Redact: forgetExported, Remove: owner.Batched(func(b *pgx.Batch, e *owner.Erasure) {
 			e.DeleteByIdentifier(b, "export entries", "export_members")
 		})},

@@ -164,3 +164,8 @@ func (m *Mapping) encode(v jq.Value) ([]byte, error) {
 	}
 	return raw, err
 }
+
+// Reads reports whether it reads a field of that name, in any letter case.
+func (m *Mapping) Reads(field string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(m.reads)), func(name string) bool { return strings.EqualFold(name, field) })
+}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/google/uuid"
 
 	"github.com/crosswalk/crosswalk/internal/loop"
@@ -114,4 +116,20 @@ func (r *Run) Standing(ctx context.Context, part string) (Standing, error) {
 		return Standing{}, err
 	}
 	return *s, nil
+}
+
+// Move has change alter the stored position of a part, which may be nil. It reports false while a worker reads that.
+func Move(ctx context.Context, tx pgx.Tx, way, part string, change func(json.RawMessage) (json.RawMessage, error)) (bool, error) {
+	stored, err := pg.Column[[]byte](ctx, tx, `
+		insert into crosswalk.readers as r (way, part, seen_at) values ($1, $2, now())
+		on conflict (way, part) do update set reader = null
+		where r.reader is null or r.seen_at < now() - $3::interval returning position`, way, part, leaseLasts)
+	if err != nil || len(stored) == 0 {
+		return false, err
+	}
+	position, err := change(stored[0])
+	if err == nil {
+		_, err = tx.Exec(ctx, `update crosswalk.readers set position = $3::json where (way, part) = ($1, $2)`, way, part, position)
+	}
+	return true, err
 }

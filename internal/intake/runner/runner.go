@@ -122,14 +122,24 @@ func (r *Run) Commit(ctx context.Context, position json.RawMessage) error {
 }
 
 func (r *Run) store(ctx context.Context, tx pgx.Tx, position json.RawMessage) ([]intake.Outcome, error) {
+	var outcomes []intake.Outcome
+	err := r.Storing(ctx, tx, func() (_ json.RawMessage, err error) {
+		outcomes, err = intake.StoreReceived(ctx, tx, r.Config, r.batch)
+		return position, err
+	})
+	return outcomes, err
+}
+
+// Storing is for a back end that stores its records itself. store returns the position that goes with them, or nil.
+func (r *Run) Storing(ctx context.Context, tx pgx.Tx, store func() (json.RawMessage, error)) error {
 	// A worker that has been given up on may still be storing. Beside its successor, it could give its deliveries
 	// higher numbers than those that follow them.
 	if err := pg.Lock(ctx, tx, "read", r.Way); err != nil {
-		return nil, err
+		return err
 	}
-	outcomes, err := intake.StoreReceived(ctx, tx, r.Config, r.batch)
+	position, err := store()
 	if err != nil || r.lease == nil {
-		return outcomes, err
+		return err
 	}
-	return outcomes, r.lease.update(ctx, tx, `, problem = '', position = coalesce($4::json, position)`, position)
+	return r.lease.update(ctx, tx, `, problem = '', position = coalesce($4::json, position)`, position)
 }

@@ -27,6 +27,8 @@ type Given struct {
 	ID      string
 	Table   string
 	Reading format.Options
+	// Page is set if the sample is one of an API.
+	Page *Page
 }
 
 // Draft is a configuration with one mapping.

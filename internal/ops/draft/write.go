@@ -61,6 +61,9 @@ func (d *Draft) YAML() string {
 		w.comment("", "- "+guess)
 	}
 	w.line("", "")
+	if d.Page != nil {
+		d.writeSource(&w)
+	}
 	d.writeMapping(&w)
 	w.line("", "")
 	d.writeType(&w)

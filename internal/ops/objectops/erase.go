@@ -104,7 +104,7 @@ func (o *Ops) erase(ctx context.Context, req EraseRequest) (result Erased, err e
 	}
 	id := uuid.NewString()
 	err = o.WithTemporal(ctx, func(c *cluster.Cluster) error {
-		if err := requireWorker(ctx, c, "an erasure"); err != nil {
+		if err := ops.RequireWorker(ctx, c, "an erasure"); err != nil {
 			return err
 		}
 		if err := erase.Submit(ctx, o.Pool, id, request); err != nil {

@@ -7,12 +7,10 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/crosswalk/crosswalk/internal/identity"
-	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
@@ -244,7 +242,7 @@ func (o *Ops) split(req SplitRequest) (step.Repair, error) {
 func (o *Ops) repairOnWorker(ctx context.Context, verb string, req step.Repair, warn ops.Warn) (r Repaired, err error) {
 	req.ID = uuid.NewString()
 	err = o.WithTemporal(ctx, func(c *cluster.Cluster) error {
-		if err := requireWorker(ctx, c, "the "+verb); err != nil {
+		if err := ops.RequireWorker(ctx, c, "the "+verb); err != nil {
 			return err
 		}
 		run, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
@@ -272,24 +270,4 @@ func (o *Ops) repairOnWorker(ctx context.Context, verb string, req step.Repair, 
 		return r, ops.Refusedf("%s", failure.Message())
 	}
 	return r, errors.New(failure.Message())
-}
-
-// requireWorker says soon that no worker is there, instead of leaving the user to wait for one.
-func requireWorker(ctx context.Context, c *cluster.Cluster, what string) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	// A worker that has just started takes a moment to show.
-	until, polled := time.Now().Add(2*time.Second), false
-	err := loop.Poll(ctx, 100*time.Millisecond, func() (bool, error) {
-		described, err := c.DescribeTaskQueue(ctx, c.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
-		polled = len(described.GetPollers()) > 0
-		return polled || time.Now().After(until), err
-	})
-	if err != nil {
-		return ops.WithKind(ops.ErrNoWorker, fmt.Errorf("%s runs on a worker, and Temporal is out of reach: %w", what, err))
-	}
-	if !polled {
-		return ops.WithKind(ops.ErrNoWorker, fmt.Errorf("%s runs on a worker, and none is running", what))
-	}
-	return nil
 }

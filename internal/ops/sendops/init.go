@@ -1,7 +1,11 @@
 package sendops
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"io"
+	"path"
 	"strings"
 	"time"
 
@@ -94,4 +98,14 @@ func (r *Drafted) draft(ctx context.Context, s config.Settings, req InitRequest,
 		}
 	}
 	return cfg, nil
+}
+
+// FromURL makes the sample the first page of an API, for which a source is drafted too.
+func (r *InitRequest) FromURL(ctx context.Context, address string) (err error) {
+	if r.Page, err = draft.Fetch(ctx, address); err != nil {
+		return err
+	}
+	name := strings.Trim(path.Base(r.Page.URL.Path), "/.")
+	r.Sample = ops.File{Name: cmp.Or(name, "records"), Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.Page.Body)), nil }}
+	return nil
 }

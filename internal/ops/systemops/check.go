@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/source"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -115,7 +117,7 @@ func check(ctx context.Context, cfg *config.Config, faults error) []Checked {
 }
 
 func (c *checks) brokers(ctx context.Context, cfg *config.Config) {
-	for _, kind := range setup.Brokers {
+	for _, kind := range append(slices.Clone(setup.Brokers), source.Kind) {
 		for _, name := range slices.Sorted(kind.Entries(cfg)) {
 			r, err := kind.Open(cfg, name)
 			if err == nil {

@@ -3,6 +3,8 @@ package systemops
 import (
 	"context"
 
+	"github.com/crosswalk/crosswalk/internal/source"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/identity"
@@ -33,6 +35,7 @@ type Overview struct {
 	// Revision is that of the configuration in force, or 0.
 	Revision int               `json:"revision"`
 	Workers  []revision.Worker `json:"workers"`
+	Sources  []source.Status `json:"sources"`
 	// Space lists what takes room in the database, largest first.
 	Space []owner.Space `json:"space"`
 }
@@ -51,6 +54,9 @@ func (o *Ops) Status(ctx context.Context) (v Overview, err error) {
 	}
 	v.Revision = o.Config.Revision
 	if v.Workers, err = revision.Workers(ctx, o.Pool); err != nil {
+		return v, err
+	}
+	if v.Sources, err = source.Statuses(ctx, o.Pool, o.Config); err != nil {
 		return v, err
 	}
 	v.Space, err = owner.Spaces(ctx, o.Pool)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -40,9 +39,6 @@ func (a answer) ok() bool { return a.err == nil && a.Code/100 == 2 && a.saysNo =
 
 func (a answer) notFound() bool { return a.is(http.StatusNotFound) && !a.passes }
 
-// passing has the words by which well-known APIs tell of a lock or a limit, under a status that means a refusal.
-var passing = regexp.MustCompile(`(?i)unable.to.lock.row|\b(row|record).(is.)?locked|lock.timeout|deadlock|throttled|request.limit.exceeded|rate.limit(.exceeded|ed)`)
-
 // judged returns the answer with what its body says of the call.
 func (a answer) judged(ctx context.Context, api *config.API) answer {
 	body, _ := a.JSON() // What is not JSON says nothing here.
@@ -54,18 +50,16 @@ func (a answer) judged(ctx context.Context, api *config.API) answer {
 		}
 		return nil
 	}
-	members, _ := body.(map[string]jq.Value)
 	switch {
 	case a.Code/100 != 2:
 	case api.Failed != nil:
 		if why := ask(api.Failed); why != nil {
 			a.saysNo = strings.Trim(jq.Preview(why), `"`)
 		}
-	case !held.Empty(members["errors"]) && members["errors"] != false && held.Spell(members["errors"]) != "0",
-		members["ok"] == false, members["success"] == false:
+	case caller.SaysNo(body):
 		a.saysNo = "its reply says that it has failed"
 	}
-	a.passes = a.Code > 0 && api.Retry != nil && ask(api.Retry) != nil || a.refused() && passing.Match(a.Body)
+	a.passes = a.Code > 0 && api.Retry != nil && ask(api.Retry) != nil || a.refused() && a.Passes()
 	return a
 }
 

@@ -68,7 +68,7 @@ func (c *change) apply(ctx context.Context, tx pgx.Tx, rd reader, k Key) error {
 
 func (c *change) tell(ctx context.Context, tx pgx.Tx, rd reader, k Key, r *record, edits held.Report, restored bool) error {
 	m := message.Message{
-		MessageID: "read-" + uuid.Must(uuid.NewV7()).String(), Source: k.Target, Type: k.Type, ID: []message.Identifier{k.identifier(r.ID)},
+		MessageID: "read-" + newID(), Source: k.Target, Type: k.Type, ID: []message.Identifier{k.identifier(r.ID)},
 	}
 	// Where nothing is remembered, an earlier mark would have the whole message superseded.
 	if rd.config.Chooses(k.Type) || rd.handlers.For(k.Type).Remembered {
@@ -214,3 +214,5 @@ func (s *state) question(r *record) string {
 	}
 	return InDoubt + strings.Join(parts, "; ")
 }
+
+func newID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -7,6 +7,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/pg"
+
 	"github.com/crosswalk/crosswalk/internal/caller"
 
 	"github.com/jackc/pgx/v5"
@@ -145,3 +148,42 @@ func (a answer) pause() time.Duration {
 	}
 	return max(a.RetryAfter(), time.Second)
 }
+
+// Share has the reading of a list take its turns with all other calls to a system, on all workers.
+func Share(p *caller.Pages, db pg.DB, cfg *config.Config, system string) {
+	pace := caller.NewPace(cfg.RateOf(system))
+	if cfg.Feed.TargetFor(system).API == nil {
+		system = NoTarget + system
+	}
+	p.Turn = func(ctx context.Context) error {
+		for {
+			var wait time.Duration
+			var paused bool
+			err := db.QueryRow(ctx, `
+				insert into crosswalk.targets as t (name, last_error, next_call) values ($1, '', clock_timestamp() + $2::interval)
+				on conflict (name) do update set next_call = case when t.not_before > clock_timestamp() then t.next_call
+					else greatest(t.next_call, clock_timestamp()) + $2::interval end
+				returning coalesce(not_before > clock_timestamp(), false),
+					greatest(not_before - clock_timestamp(), next_call - $2::interval - clock_timestamp(), interval '0')`,
+				system, pace.Interval).Scan(&paused, &wait)
+			if err != nil {
+				return err
+			}
+			select {
+			case <-time.After(wait):
+			case <-ctx.Done():
+			}
+			if !paused || ctx.Err() != nil {
+				return ctx.Err()
+			}
+		}
+	}
+	p.Pause = func(ctx context.Context, pause time.Duration) error {
+		_, err := db.Exec(ctx, `update crosswalk.targets set not_before = greatest(not_before, clock_timestamp() + $2::interval) where name = $1`,
+			system, pause)
+		return err
+	}
+}
+
+// NoTarget comes before the name of a system that has a row among the targets only for its rate.
+const NoTarget = "source:"

@@ -40,9 +40,10 @@ type Report struct {
 
 func (r *Report) key() Key { return Key{r.Message.Type, r.ObjectID, r.Message.Source} }
 
-func (r *Report) entity() string {
-	for _, id := range r.Message.ID {
-		if id.SystemID == r.Message.Source {
+// entityOf returns a message's id in its source's own system, or "".
+func entityOf(m *message.Message) string {
+	for _, id := range m.ID {
+		if id.SystemID == m.Source {
 			return id.EntityID
 		}
 	}
@@ -54,13 +55,13 @@ func Hear(ctx context.Context, tx pgx.Tx, cfg *config.Config, handlers *handler.
 	var b pgx.Batch
 	for _, r := range reports {
 		if r.ObjectID == "" {
-			r.records = []record{{ID: r.entity(), Record: &held.Record{}}}
+			r.records = []record{{ID: entityOf(&r.Message), Record: &held.Record{}}}
 			continue
 		}
 		b.Queue(`
 			insert into crosswalk.held as h (type, system_id, entity_id)
 			select type, system_id, entity_id from crosswalk.identifiers where (type, object_id) = ($1, $2) and system_id || '' = $3
-			on conflict (type, system_id, entity_id) do update set unsure = h.unsure where false`, r.key().args()...)
+			on conflict (type, system_id, entity_id) do update set untold = h.untold where false`, r.key().args()...)
 		queueRecords(&b, r.key(), &r.records)
 	}
 	if err := pg.Send(ctx, tx, &b); err != nil {
@@ -76,10 +77,10 @@ func Hear(ctx context.Context, tx pgx.Tx, cfg *config.Config, handlers *handler.
 
 func (r *Report) hear(ctx context.Context, tx pgx.Tx, rd reader) error {
 	// A message may name the object by our id alone.
-	if live := slices.IndexFunc(r.records, func(r record) bool { return !r.Deleted }); r.entity() == "" && live >= 0 {
+	if live := slices.IndexFunc(r.records, func(r record) bool { return !r.Deleted }); entityOf(&r.Message) == "" && live >= 0 {
 		r.about = &r.records[live]
 	} else {
-		r.about = named(r.records, r.entity())
+		r.about = named(r.records, entityOf(&r.Message))
 	}
 	if r.about == nil || r.about.ID == "" {
 		r.about = nil

@@ -83,7 +83,7 @@ func NewSender(cfg *config.Config, handlers *handler.Registry, name string) (*Se
 		return nil, fmt.Errorf("feed.targets.%s: %w", name, err)
 	}
 	s := &Sender{
-		reader: reader{cfg, handlers}, system: message.Normalize(name), apis: t.API, mappers: mappers, client: c, pace: caller.NewPace(t.Rate),
+		reader: reader{cfg, handlers}, system: message.Normalize(name), apis: t.API, mappers: mappers, client: c, pace: caller.NewPace(cfg.RateOf(message.Normalize(name))),
 		most: int64(concurrency(t)), connections: make(chan struct{}, Connections), progress: loop.NewNotifier(),
 	}
 	s.mostAhead = s.most

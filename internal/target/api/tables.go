@@ -10,11 +10,16 @@ import (
 
 func init() {
 	owner.Register(owner.Tables{
-		Names: []string{"unsent", "held", "deleted_records", "create_waits", "targets"}, Holds: "targets",
+		Names: []string{"unsent", "held", "deleted_records", "create_waits", "targets", "reconciliations", "findings"}, Holds: "targets",
 		Erase: owner.Erase{Finish: owner.Batched(func(b *pgx.Batch, e *owner.Erasure) {
 			e.DeleteByIdentifier(b, "target entries", "deleted_records")
 			e.DeleteByIdentifier(b, "target entries", "held")
 			e.DeleteByObject(b, "target entries", "unsent")
+			e.DeleteByIdentifier(b, "target entries", "findings")
+			e.DeleteByObject(b, "target entries", "findings")
+			b.Queue(`
+				update crosswalk.reconciliations set problem = '(erased)'
+				where exists (select from unnest($1::text[]) word where strpos(problem, word) > 0)`, e.Words)
 			e.RedactErrors(b, "targets")
 		})},
 		Merge:   owner.Untouched("the feed tells of both objects again"),

@@ -30,8 +30,8 @@ const (
 
 // Hear takes in a report, which may be late, repeated or out of order.
 func (r *Record) Hear(report Report) (h Heard) {
-	h.Fresh = r.Written
-	open := len(r.Questions())
+	h.Fresh, r.Untold = r.Written, r.Untold && r.Mark.After(report.Mark)
+	open, repeats := len(r.Questions()), false
 	for _, name := range report.Values.Names() {
 		told := report.Values[name]
 		if r.Fields[name] == nil && Empty(told) {
@@ -48,11 +48,14 @@ func (r *Record) Hear(report Report) (h Heard) {
 		case doubted:
 			h.Doubted = append(h.Doubted, name)
 		case known:
+			// It may be an edit's report again.
+			repeats = repeats || r.Fields[name].Holds != nil && r.Fields[name].Holds.Own
 		}
 	}
 	r.Mark = r.Mark.Or(report.Mark)
 	h.Lifted = len(r.Questions()) < open
-	h.Echo = h.Echo && len(h.Edits)+len(h.Doubted) == 0
+	r.Untold = r.Untold || len(h.Doubted) > 0
+	h.Echo = h.Echo && !repeats && len(h.Edits)+len(h.Doubted) == 0
 	return h
 }
 
@@ -78,7 +81,7 @@ func (r *Record) hear(name string, d doubt) verdict {
 		// Only the reply can say how the target spells what it is being sent.
 		d.Early = true
 		return f.doubt(d)
-	case f.Holds.mayBe(told) && r.Echoes && before == nil:
+	case r.presumes(f, told) && before == nil:
 		f.Holds.spelt(told)
 		return f.confirm(d.Mark)
 	case before != nil:
@@ -91,6 +94,11 @@ func (r *Record) hear(name string, d doubt) verdict {
 		return f.doubt(d)
 	}
 	return r.edited(f, d)
+}
+
+// presumes reports whether a value is the echo that is due, in the target's spelling. An empty one may well be an edit.
+func (r *Record) presumes(f *field, told jq.Value) bool {
+	return r.Echoes && f.Holds.mayBe(told) && !Empty(told)
 }
 
 func (v *value) heard() verdict {
@@ -240,7 +248,7 @@ func (r *Record) Reason() (edits Report) {
 					edits.Values[name], edits.Mark = told, edits.Mark.Or(d.Mark)
 				}
 			case before != nil && (f.Mark.After(d.Mark) || before.Until.After(d.Mark)):
-			case !f.hasHad(told) && r.Echoes && f.Holds.mayBe(told):
+			case !f.hasHad(told) && r.presumes(f, told):
 				f.Holds.spelt(told)
 			default:
 				f.Doubts = append(f.Doubts, d)

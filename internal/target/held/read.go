@@ -1,6 +1,7 @@
 package held
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/crosswalk/crosswalk/internal/format/jq"
@@ -66,7 +67,7 @@ func (r *Record) read(name string, now jq.Value, reading Reading) (edited jq.Val
 		v := *tried
 		v.spelt(now)
 		f.settle(v, at)
-	case f.Holds.is(now), f.Holds.mayBe(now) && (r.Owed || r.Echoes) && (!Empty(now) || !f.hasHad(now)):
+	case f.Holds.is(now), r.presumes(f, now), r.Owed && f.Holds.mayBe(now) && (!Empty(now) || !f.hasHad(now)):
 		f.Holds.spelt(now)
 		if f.Rival != nil {
 			f.retire(&f.Rival.value)
@@ -119,4 +120,19 @@ func (r *Record) overwritten(f *field, edited jq.Value, isEdit bool) (jq.Value, 
 		}
 	}
 	return edited, isEdit
+}
+
+// Differs names the values of a listed record that the target is not known to hold. It changes nothing.
+func (r *Record) Differs(listed, ours Values) (names []string) {
+	for _, name := range listed.Names() {
+		now, f := listed[name], cmp.Or(r.Fields[name], &field{})
+		_, has := ours[name]
+		switch {
+		case f.Holds.is(now), f.Holds.mayBe(now) && !Empty(now):
+		case f.Holds == nil && (!has || Same(now, ours[name])):
+		default:
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -32,6 +32,8 @@ type Record struct {
 	// Unanswered counts the writes since the last report, and Bounces those in a row that the target has changed again.
 	Unanswered int `json:"unanswered,omitzero"`
 	Bounces    int `json:"bounces,omitzero"`
+	// Untold means that no report has come since the last write, whether sent or fetched.
+	Untold bool `json:"untold,omitzero"`
 	// Deleting means that we have asked for its delete. Returned means that a report has come after a delete.
 	Deleting bool `json:"deleting,omitzero"`
 	Returned bool `json:"returned,omitzero"`

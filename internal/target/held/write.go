@@ -23,7 +23,7 @@ func (r *Record) Instead() (others []Values) {
 // checked says that it can overwrite no edit which we have not seen.
 func (r *Record) Begin(call string, sent Values, checked bool) {
 	r.Refused(call)
-	r.Written = true
+	r.Written, r.Untold = true, true
 	for name, v := range sent {
 		f, next := r.field(name), value{Is: raw(v), Unread: true, Call: call, Checked: checked}
 		if f.Holds != nil && Same(f.Holds.ours(), v) {

@@ -44,7 +44,7 @@ func Standings(ctx context.Context, db pg.DB) ([]Standing, error) {
 			select target as name, count(*) as total, count(refusal) as refused, count(*) filter (where held) as held,
 				max(id) filter (where refusal is not null) as latest
 			from crosswalk.outbox group by target) o using (name)
-		order by name`)
+		where not starts_with(name, $1) order by name`, api.NoTarget)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -15,18 +16,32 @@ import (
 // Schedule has Temporal start a workflow at an interval. If the schedule exists it only sets the
 // interval, so an operator's pause stays.
 func (c *Cluster) Schedule(ctx context.Context, name string, every time.Duration, workflow string, args ...any) error {
-	id := step.ScheduleID(c.TaskQueue, name)
-	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: every}}}
+	return c.Keep(ctx, Timetable{Name: name, Every: every, Workflow: workflow, Args: args})
+}
+
+// Timetable is a schedule: at an interval, or by Cron in a Zone.
+type Timetable struct {
+	Name       string
+	Every      time.Duration
+	Cron, Zone string
+	Workflow   string
+	Args       []any
+	// Paused is for a schedule that has to be made. Changed has one that exists brought up to date in any case.
+	Paused, Changed bool
+}
+
+// Keep makes a schedule, or brings it up to date.
+func (c *Cluster) Keep(ctx context.Context, t Timetable) error {
+	id := step.ScheduleID(c.TaskQueue, t.Name)
+	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: t.Every}}}
+	if t.Cron != "" {
+		spec = client.ScheduleSpec{CronExpressions: []string{t.Cron}, TimeZoneName: t.Zone}
+	}
+	action := &client.ScheduleWorkflowAction{
+		ID: step.SystemWorkflowID(c.TaskQueue, t.Name), Workflow: t.Workflow, Args: t.Args, TaskQueue: c.TaskQueue,
+	}
 	_, err := c.ScheduleClient().Create(ctx, client.ScheduleOptions{
-		ID:            id,
-		Spec:          spec,
-		CatchupWindow: max(every, time.Minute),
-		Action: &client.ScheduleWorkflowAction{
-			ID:        step.SystemWorkflowID(c.TaskQueue, name),
-			Workflow:  workflow,
-			Args:      args,
-			TaskQueue: c.TaskQueue,
-		},
+		ID: id, Spec: spec, CatchupWindow: max(cmp.Or(t.Every, 12*time.Hour), time.Minute), Action: action, Paused: t.Paused,
 	})
 	if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
 		return err
@@ -34,13 +49,45 @@ func (c *Cluster) Schedule(ctx context.Context, name string, every time.Duration
 	return c.ScheduleClient().GetHandle(ctx, id).Update(ctx, client.ScheduleUpdateOptions{
 		DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
 			schedule := in.Description.Schedule
-			if len(schedule.Spec.Intervals) == 1 && schedule.Spec.Intervals[0].Every == every {
+			intervals := schedule.Spec.Intervals
+			if !t.Changed && (t.Cron != "" || len(intervals) == 1 && intervals[0].Every == t.Every) {
 				return nil, temporal.ErrSkipScheduleUpdate
 			}
-			schedule.Spec = &spec
+			schedule.Spec, schedule.Action = &spec, action
 			return &client.ScheduleUpdate{Schedule: &schedule}, nil
 		},
 	})
+}
+
+// DropSchedules deletes ours whose names a test holds for.
+func (c *Cluster) DropSchedules(ctx context.Context, drops func(name string) bool) error {
+	schedules, err := c.ScheduleClient().List(ctx, client.ScheduleListOptions{})
+	for err == nil && schedules.HasNext() {
+		var s *client.ScheduleListEntry
+		if s, err = schedules.Next(); err != nil {
+			break
+		}
+		if name, ours := strings.CutPrefix(s.ID, step.ScheduleID(c.TaskQueue, "")); ours && drops(name) {
+			if err = c.ScheduleClient().GetHandle(ctx, s.ID).Delete(ctx); NotFound(err) {
+				err = nil
+			}
+		}
+	}
+	return err
+}
+
+// PauseSchedule pauses one, or ends that. One that no worker has made yet is left to them.
+func (c *Cluster) PauseSchedule(ctx context.Context, name string, paused bool) (err error) {
+	handle := c.ScheduleClient().GetHandle(ctx, step.ScheduleID(c.TaskQueue, name))
+	if paused {
+		err = handle.Pause(ctx, client.SchedulePauseOptions{Note: "paused by an operator"})
+	} else {
+		err = handle.Unpause(ctx, client.ScheduleUnpauseOptions{Note: "resumed by an operator"})
+	}
+	if NotFound(err) {
+		return nil
+	}
+	return err
 }
 
 // HasSchedule reports whether a schedule exists.
