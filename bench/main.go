@@ -78,6 +78,8 @@ func run(ctx context.Context, o options) error {
 			{"hot spots", hotSpots},
 			{"memory", memory},
 			{"complete export", completeExport},
+			{"source from a database", fromDatabase},
+			{"paged API", pagedAPI},
 			{"undo", undoing},
 			{"one object", oneObject},
 			{"formats", formats},

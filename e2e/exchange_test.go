@@ -105,6 +105,10 @@ func TestTheExchangeOfTheExampleRunsAsItsReadmeSays(t *testing.T) {
 	require.Contains(t, x.run(x.commands(`curl -s "$CRM_URL/accounts" `)), settled)
 	require.Equal(t, []string{"Harbour Bakery GmbH|+49431555010"}, x.rows(`select name, phone from customers where city = 'Kiel'`))
 
+	require.Regexp(t, `(?s)accounts +http +every 5m +ok.*debtors +sql +every 10s +(ok|running)`, x.run(x.commands(`psql "$CROSSWALK_DATABASE_URL" -c "insert`)))
+	x.atRest()
+	require.Contains(t, x.starter("feed", "reconcile", "CRM"), "4 records at CRM: 0 missing, 0 extra, 0 different")
+
 	x.run("CROSSWALK_HTTP_ADDRESS=" + x.hookAddress + " examples/exchange/post payments examples/exchange/payment-created.json")
 	x.run("! SHOP_SECRET=wrong examples/exchange/post shop orders/create examples/exchange/order-1002-guest.json")
 	_, metrics := get(t, "http://"+x.Config.HTTPAddress+"/metrics", x.signedIn())

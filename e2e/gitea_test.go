@@ -31,6 +31,7 @@ WORK_PATH = %[1]s
 [server]
 HTTP_ADDR = 127.0.0.1
 HTTP_PORT = %[2]s
+DOMAIN = 127.0.0.1
 DISABLE_SSH = true
 OFFLINE_MODE = true
 [database]
@@ -178,7 +179,7 @@ func TestMilestonesAndIssuesStayInStepWithGitea(t *testing.T) {
 			assert.ElementsMatch(c, here, g.list("issues"))
 		}, process.Patience, 250*time.Millisecond)
 		require.Equal(t, issues, e.Count(`issues`))
-		require.Zero(t, e.Count(`crosswalk.unsent`))
+		require.Empty(t, e.Texts(`select u::text from crosswalk.unsent u`))
 	}
 	inStep(12, 12)
 	require.Equal(t, []string{"v1 > ", "v2 & more > ", "v2 > "}, g.list("milestones"), "the one that it had is adopted")

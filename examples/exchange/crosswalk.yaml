@@ -64,7 +64,21 @@ feed:
           update: {request: "PATCH /accounts/{id}"}
           delete: {request: "DELETE /accounts/{id}"}
           get: {request: "GET /accounts/{id}"}
+          list: {request: GET /accounts}
           find: {request: "GET /accounts?email={Data.email}", id: ".[].id"}
+
+sources:
+  debtors:
+    mapping: erp-database
+    every: 10s
+    sql: {url: "${CROSSWALK_DATABASE_URL}", query: "select * from erp.debtors where changed >= :since"}
+    watermark: .changed
+  # A webhook that the CRM could not deliver is made up for here.
+  accounts:
+    mapping: crm
+    every: 5m
+    http: {url: "${CRM_URL}", path: /accounts, query: '{updated_since: $since}'}
+    watermark: .updated_at
 
 # With Kafka, take the marks off these lines.
 #kafka:
@@ -130,3 +144,8 @@ mappings:
       {Type: "customer", Id: {ERP: ."Customer no."},
        Data: {email: (.Email | lower), name: .Name, vat_id: ."VAT ID",
               credit_limit: (."Credit limit" | number), customer_since: (."Customer since" | date)}}
+
+  erp-database:
+    format: json
+    source: ERP
+    jq: '{Type: "customer", Id: {ERP: .number}, Data: {name, email: (.email | lower), credit_limit}}'

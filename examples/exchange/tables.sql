@@ -29,3 +29,7 @@ create table order_lines (
     price    numeric(12, 2) not null,
     primary key (order_id, line_id)
 );
+
+-- This stands in for the ERP's own database, which Crosswalk only reads.
+create schema erp;
+create table erp.debtors (number text primary key, name text, email text, credit_limit numeric(12, 2), changed timestamptz not null default now());

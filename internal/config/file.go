@@ -99,6 +99,7 @@ type Type struct {
 	// Deferrable narrows the references that the document store may write late. Absent means all.
 	Deferrable *[]string `yaml:"deferrable"`
 	Table      *Table    `yaml:"table"`
+	Alike      *Alike    `yaml:"alike"`
 	Webhook    *Webhook  `yaml:"webhook"`
 }
 

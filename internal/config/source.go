@@ -36,7 +36,9 @@ type Fetching struct {
 
 // HTTPSource is an API that lists records.
 type HTTPSource struct {
-	URL     Secret            `yaml:"url"`
+	URL Secret `yaml:"url"`
+	// Path is below URL, which may then be that of the system's target.
+	Path    Text              `yaml:"path"`
 	Token   Secret            `yaml:"token"`
 	Headers map[string]Secret `yaml:"headers"`
 	OAuth2  *OAuth2           `yaml:"oauth2"`
@@ -115,6 +117,8 @@ func (o *Lookback) UnmarshalYAML(node ast.Node) (err error) {
 	return nil
 }
 
+var urlPath = regexp.MustCompile(`^/[\w./~-]*$`)
+
 // MissingLimit is how the most that a complete export may lack is written.
 var MissingLimit = regexp.MustCompile(`^\d{1,15}$|^(100|\d{1,2}(\.\d+)?)%$`)
 
@@ -140,6 +144,8 @@ func (s Fetching) validate(mappings map[string]Mapping) error {
 		return errors.New("a watermark and a query that uses $since or :since need each other")
 	case complete.MaxMissing != "" && !MissingLimit.MatchString(string(complete.MaxMissing)):
 		return errors.New("max_missing is a share such as 10%, or a number of records")
+	case s.HTTP != nil && s.HTTP.Path != "" && !urlPath.MatchString(string(s.HTTP.Path)):
+		return errors.New("path must be like /accounts")
 	case s.SQL != nil && (s.SQL.URL == "" || s.SQL.Query == ""):
 		return errors.New("sql needs a url and a query")
 	case s.Files != nil && s.Files.URL == "", s.HTTP != nil && s.HTTP.URL == "":

@@ -62,7 +62,12 @@ func (v *validator) file(f *File) {
 		}
 		return nil
 	})
-	keepValid(v, "types", f.Types, func(_ string, t Type) error { return t.validate() })
+	keepValid(v, "types", f.Types, func(name string, t Type) error {
+		if err := t.validate(); err != nil {
+			return err
+		}
+		return f.checkAlike(name, func(path string) int { return v.places["types."+name+".alike.fields."+path].line })
+	})
 	f.inheritDecimals()
 	keepValid(v, "http.tokens", f.HTTP.Tokens, func(string, Token) error { return nil })
 	if p := f.HTTP.Proxy; p != nil && !v.valid(v.places["http.proxy"], "http.proxy", p.validate()) {

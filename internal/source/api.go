@@ -32,7 +32,7 @@ func newAPI(s *Source) (*lister, error) {
 
 func (l *lister) pages() *caller.Pages {
 	return &caller.Pages{
-		Client: l.client, Paging: l.HTTP.Paging, JSON: l.config.Mappings[l.Mapping].Format == config.JSON,
+		Client: l.client, Paging: l.HTTP.Paging, Path: string(l.HTTP.Path), JSON: l.config.Mappings[l.Mapping].Format == config.JSON,
 		Turn: func(context.Context) error { return nil },
 	}
 }

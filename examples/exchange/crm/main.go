@@ -51,7 +51,10 @@ func (c *crm) list(w http.ResponseWriter, r *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	email := r.URL.Query().Get("email")
-	found := slices.DeleteFunc(append([]account{}, c.accounts...), func(a account) bool { return a.Deleted || email != "" && a.Email != email })
+	since, _ := time.Parse(time.RFC3339, r.URL.Query().Get("updated_since")) // Without it, all are listed.
+	found := slices.DeleteFunc(append([]account{}, c.accounts...), func(a account) bool {
+		return a.Deleted || a.UpdatedAt.Before(since) || email != "" && a.Email != email
+	})
 	_ = json.NewEncoder(w).Encode(found) // The caller may have gone.
 }
 

@@ -1275,6 +1275,27 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/targets/{name}/reconcile:
+    post:
+      operationId: post_targets_name_reconcile
+      summary: "Report what is missing, extra or different at a target"
+      x-right: operate
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                repair: {type: boolean, description: "Mends what it finds, by the rules. It deletes no extra record."}
+                no_wait: {type: boolean, description: "Only starts the comparison."}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/ApiReconciled"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/identifiers/history:
     get:
       operationId: get_identifiers_history
@@ -1524,6 +1545,94 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Object"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/sources:
+    get:
+      operationId: get_sources
+      summary: "Say how each source is: its last good run, its lag, and why it fails"
+      x-right: read
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/SourceStatus"}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sources/{name}/pause:
+    post:
+      operationId: post_sources_name_pause
+      summary: "Pause the scheduled runs of a source"
+      x-right: operate
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/ChangedSource"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sources/{name}/resume:
+    post:
+      operationId: post_sources_name_resume
+      summary: "Resume the scheduled runs of a source"
+      x-right: operate
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/ChangedSource"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sources/{name}/run:
+    post:
+      operationId: post_sources_name_run
+      summary: "Have a worker fetch from a source now"
+      x-right: operate
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                wait: {type: boolean, description: "Returns when the run has ended and its messages are applied."}
+                complete: {type: boolean, description: "Reads all that the source has, and looks for what it lacks."}
+                backfill: {type: boolean, description: "Applies its messages in batches, however few they are."}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Ran"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sources/{name}/seek:
+    post:
+      operationId: post_sources_name_seek
+      summary: "Set a source's watermark, to read again from there or to skip what is before"
+      x-right: operate
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                time: {type: string}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/ChangedSource"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/undo/preview:
     post:
       operationId: post_undo_preview
@@ -1723,6 +1832,16 @@ components:
         selected: {type: integer}
         changed: {type: integer}
         audit_id: {type: integer}
+    ApiFinding:
+      type: object
+      additionalProperties: false
+      required: [kind, type]
+      properties:
+        kind: {type: string}
+        type: {type: string}
+        id: {type: string}
+        object_id: {type: string}
+        fields: {type: array, items: {type: string}}
     ApiPlanned:
       type: object
       additionalProperties: false
@@ -1735,6 +1854,20 @@ components:
         body: {nullable: true}
         after: {type: array, items: {type: string}}
         problem: {type: string}
+    ApiReconciled:
+      type: object
+      additionalProperties: false
+      required: [target, began, records, missing, extra, different, repaired, findings]
+      properties:
+        target: {type: string}
+        began: {type: string, format: date-time}
+        records: {type: integer}
+        missing: {type: integer}
+        extra: {type: integer}
+        different: {type: integer}
+        repaired: {type: boolean}
+        problem: {type: string}
+        findings: {type: array, items: {$ref: "#/components/schemas/ApiFinding"}, nullable: true}
     ApplyFinding:
       type: object
       additionalProperties: false
@@ -1851,6 +1984,12 @@ components:
       required: [changed]
       properties:
         changed: {type: integer}
+    ChangedSource:
+      type: object
+      additionalProperties: false
+      required: [source]
+      properties:
+        source: {type: string}
     Checked:
       type: object
       additionalProperties: false
@@ -2457,7 +2596,7 @@ components:
     Overview:
       type: object
       additionalProperties: false
-      required: [messages, objects, identifiers, failures, oldest_unfinished, missing, queues, crowded, placeholders, revision, workers, space]
+      required: [messages, objects, identifiers, failures, oldest_unfinished, missing, queues, crowded, placeholders, revision, workers, sources, space]
       properties:
         messages: {type: object, additionalProperties: {type: integer}, nullable: true}
         objects: {type: object, additionalProperties: {type: integer}, nullable: true}
@@ -2470,6 +2609,7 @@ components:
         placeholders: {type: array, items: {$ref: "#/components/schemas/IdentityPlaceholder"}, nullable: true}
         revision: {type: integer}
         workers: {type: array, items: {$ref: "#/components/schemas/RevisionWorker"}, nullable: true}
+        sources: {type: array, items: {$ref: "#/components/schemas/SourceStatus"}, nullable: true}
         space: {type: array, items: {$ref: "#/components/schemas/OwnerSpace"}, nullable: true}
     OwnerSpace:
       type: object
@@ -2479,6 +2619,27 @@ components:
         what: {type: string}
         bytes: {type: integer}
         setting: {type: string}
+    Ran:
+      type: object
+      additionalProperties: false
+      required: [source, workflow]
+      properties:
+        source: {type: string}
+        workflow: {type: string}
+        id: {type: string}
+        began: {type: string, format: date-time}
+        ended: {type: string, format: date-time, nullable: true}
+        complete: {type: boolean}
+        records: {type: integer}
+        unchanged: {type: integer}
+        messages: {type: integer}
+        refused: {type: integer}
+        files: {type: integer}
+        lacking: {type: integer}
+        missing: {type: integer}
+        deleted: {type: integer}
+        problem: {type: string}
+        unfinished: {type: integer}
     ReadBody:
       type: object
       additionalProperties: false
@@ -2701,6 +2862,7 @@ components:
         changed: {type: integer}
         unchanged: {type: integer}
         missing: {type: integer}
+        lacking: {type: integer}
         deleted: {type: integer}
         missing_records: {type: array, items: {$ref: "#/components/schemas/ExportMissing"}}
         problem: {type: string}
@@ -2759,6 +2921,24 @@ components:
         source: {type: string}
         record: {type: string}
         deleted: {type: boolean}
+    SourceRun:
+      type: object
+      additionalProperties: false
+      required: [id, began, ended, complete, records, unchanged, messages, refused]
+      properties:
+        id: {type: string}
+        began: {type: string, format: date-time}
+        ended: {type: string, format: date-time, nullable: true}
+        complete: {type: boolean}
+        records: {type: integer}
+        unchanged: {type: integer}
+        messages: {type: integer}
+        refused: {type: integer}
+        files: {type: integer}
+        lacking: {type: integer}
+        missing: {type: integer}
+        deleted: {type: integer}
+        problem: {type: string}
     SourceStanding:
       type: object
       additionalProperties: false
@@ -2767,6 +2947,21 @@ components:
         source: {type: string}
         last_at: {type: string, format: date-time}
         quiet_at: {type: string, format: date-time}
+    SourceStatus:
+      type: object
+      additionalProperties: false
+      required: [name, kind, schedule, paused, running, last_good_run, lag_seconds, last_run]
+      properties:
+        name: {type: string}
+        kind: {type: string}
+        schedule: {type: string}
+        paused: {type: boolean}
+        running: {type: boolean}
+        watermark: {type: string}
+        last_good_run: {type: string, format: date-time, nullable: true}
+        lag_seconds: {type: number}
+        problem: {type: string}
+        last_run: {allOf: [{$ref: "#/components/schemas/SourceRun"}], nullable: true}
     SubscribeStanding:
       type: object
       additionalProperties: false

@@ -232,6 +232,8 @@ func (s schemas) of(t reflect.Type, body bool) string {
 		return aFlag
 	case reflect.Int, reflect.Int32, reflect.Int64:
 		return aNumber
+	case reflect.Float64:
+		return "{type: number}"
 	case reflect.Pointer:
 		return s.of(t.Elem(), body)
 	case reflect.Slice:

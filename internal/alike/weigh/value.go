@@ -1,0 +1,134 @@
+package weigh
+
+import (
+	"hash/fnv"
+	"io"
+	"math/bits"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/hbollon/go-edlib"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/crosswalk/crosswalk/internal/message"
+)
+
+// Value is a field's text in the form in which it is compared.
+type Value struct {
+	// Text has only letters and digits.
+	Text string `json:"t"`
+	// Words has those of a name or a text. Extra has a street's number, what follows a firm's legal form, or a name's generation.
+	Words []string `json:"w,omitempty"`
+	Extra string   `json:"x,omitempty"`
+
+	letters uint64
+	key     int64
+}
+
+const longestValue = 200
+
+// plainLetters has those that no accent makes of a plain one.
+var plainLetters = strings.NewReplacer(
+	"ß", "ss", "æ", "ae", "œ", "oe", "ø", "o", "ł", "l", "đ", "d", "ð", "d", "þ", "th", "ı", "i", "'", "", "’", "")
+
+// words returns those of a text, in lower case and without accents.
+func words(s string) []string {
+	s = strings.Map(func(r rune) rune {
+		// In other scripts such marks are a part of the letter.
+		if r >= 0x300 && r <= 0x36f {
+			return -1
+		}
+		return r
+	}, norm.NFKD.String(strings.ToLower(s)))
+	return strings.FieldsFunc(plainLetters.Replace(s), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
+}
+
+// standIns has what people type where they have no value.
+var standIns = setOf(`na none null nil unknown unbekannt inconnu desconocido onbekend tbd tba todo test testtest dummy sample asdf
+	noname anonymous notknown notavailable notprovided notspecified notapplicable missing keine keineangabe noemail nomail noreply donotreply`)
+
+func setOf(written string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(written) {
+		set[word] = true
+	}
+	return set
+}
+
+// meansNothing reports whether a text is no evidence of anything.
+func meansNothing(written string) bool {
+	if len(written) > longestValue || message.MeansNothing(written) {
+		return true
+	}
+	text := strings.Join(words(written), "")
+	const shortestRun = 3
+	return text == "" || standIns[text] || len(text) >= shortestRun && strings.Trim(text, text[:1]) == "" && strings.ContainsAny(text[:1], "x0123456789")
+}
+
+func hash(parts ...string) int64 {
+	h := fnv.New64a()
+	for _, part := range parts {
+		_, _ = io.WriteString(h, part+"\x00") // A hash cannot fail.
+	}
+	return int64(h.Sum64()) //nolint:gosec // Any 64 bits will do.
+}
+
+func lettersOf(s string) (set uint64) {
+	for _, r := range s {
+		set |= 1 << (r % 64)
+	}
+	return set
+}
+
+// within reports whether a few slips of the finger make one text of the other. Most pairs fail the cheap tests.
+func within(a, b *Value, slips int) bool {
+	return slips > 0 && bits.OnesCount64(a.letters^b.letters) <= 2*slips && wordsWithin(a.Text, b.Text, slips)
+}
+
+func wordsWithin(a, b string, slips int) bool {
+	longer := utf8.RuneCountInString(a) - utf8.RuneCountInString(b)
+	return a == b || max(longer, -longer) <= slips && edlib.OSADamerauLevenshteinDistance(a, b) <= slips
+}
+
+func length(a, b *Value) int {
+	return min(utf8.RuneCountInString(a.Text), utf8.RuneCountInString(b.Text))
+}
+
+// shortFirst orders two texts by their length.
+func shortFirst(a, b string) (short, long string) {
+	if len(a) > len(b) {
+		return b, a
+	}
+	return a, b
+}
+
+func start(s string, n int) string {
+	for i := range s {
+		if n--; n < 0 {
+			return s[:i]
+		}
+	}
+	return s
+}
+
+func sharedStart(a, b string) (n int) {
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func digitsOf(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r < '0' || r > '9' {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+func sharesWord(a, b *Value, shortest int) bool {
+	return slices.ContainsFunc(a.Words, func(w string) bool { return len(w) >= shortest && slices.Contains(b.Words, w) })
+}
