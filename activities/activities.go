@@ -63,6 +63,7 @@ func (s *Set) Register(r worker.ActivityRegistry) {
 		step.DeleteWorkflows:    s.deleteWorkflows,
 		step.FetchRecords:       s.fetchRecords,
 		step.CompareTarget:      s.compareTarget,
+		step.ScanObjects:        s.scanObjects,
 	} {
 		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
+
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
@@ -56,4 +58,21 @@ func (s *Set) prune(ctx context.Context) (step.Pruned, error) {
 		_ = s.discreet(ctx, err)
 		return owner.Prune(ctx, s.Inbox.Pool, s.Inbox.Config)
 	})
+}
+
+func (s *Set) scanObjects(ctx context.Context, request step.Scan) (step.Scanned, error) {
+	defer heartbeat(ctx)()
+	ctx, cancel := untilStopped(ctx)
+	defer cancel()
+	finder := lookalike.For(s.Inbox, request.Type)
+	if finder == nil {
+		return step.Scanned{Type: request.Type}, nil
+	}
+	done, err := finder.Scan(ctx, request.DryRun)
+	if err != nil {
+		s.Log.WarnContext(ctx, "a scan for look-alikes was interrupted", "type", request.Type, "error", err)
+		return done, temporal.NewApplicationErrorWithOptions("the scan was interrupted; the worker's log says why", "outage",
+			temporal.ApplicationErrorOptions{NonRetryable: handler.AtFault(err, false)})
+	}
+	return done, nil
 }

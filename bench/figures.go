@@ -80,6 +80,11 @@ var ratios = []struct{ name, of, to, target string }{
 	{"beside_hung", "a lone message, beside 100 hung", "a lone message, idle", "at most 20"},
 	{"one_object", "2000 on one object", "200 on one object", "at most 12"},
 	{"one_parent", "2000 children of one", "200 children of one", "at most 12"},
+	{"alike_dry_run", "dry run", "figures x 1, backfill", "at most 3"},
+	{"alike_joins", "figures, scan with joins", "figures x 1, backfill", "at most 15"},
+	{"alike_larger", "dry run, larger", "dry run", "at most 15"},
+	{"alike_find", "find, larger", "find", "at most 3"},
+	{"alike_live", "people one by one", "people one by one, without alike", "0.9 or more"},
 	{"stalled_uploads", "small POST beside stalled uploads", "small POST", "at most 20"},
 }
 

@@ -15,9 +15,9 @@ import (
 )
 
 type options struct {
-	rounds, messages, bulk, export int
-	all, json                      bool
-	only                           string
+	rounds, messages, bulk, export, copies int
+	all, json                              bool
+	only, alike                            string
 }
 
 func main() {
@@ -34,6 +34,8 @@ func main() {
 	flags.IntVar(&o.messages, "messages", 1000, "messages in a case with a workflow for each")
 	flags.IntVar(&o.bulk, "bulk", 20_000, "messages for backfill, River and DBOS")
 	flags.IntVar(&o.export, "export", 1_000_000, "records in a complete export")
+	flags.StringVar(&o.alike, "alike", "", "the folder of the look-alike sets; only their cases are then run")
+	flags.IntVar(&o.copies, "copies", 10, "how many times figures is repeated in the case 'alike sizes'")
 	flags.BoolVar(&o.all, "all", false, "add the cases that compare Crosswalk with itself, which take an hour")
 	flags.StringVar(&o.only, "only", "", "only the cases whose name fits this regular expression")
 	flags.BoolVar(&o.json, "json", false, "print an object for each figure, and last one with the ratios")
@@ -97,6 +99,9 @@ func run(ctx context.Context, o options) error {
 			{"idle", idle},
 			{"parked", parked},
 		}
+	}
+	if o.alike != "" {
+		round, once = nil, []trial{{"alike sets", lookAlikes}, {"alike one by one", alikeOneByOne}, {"alike sizes", alikeSizes}}
 	}
 	l, err := openLab(ctx, o)
 	if err != nil {

@@ -94,6 +94,8 @@ func envNamed(t *testing.T, d *process.Devstack, name, yaml string) *env {
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		e.temporal.Close()
+		// A loop tries again in silence, and its safety net hides that it never works.
+		assert.NotRegexp(t, `cannot .*; trying again.*SQLSTATE 42(601|702|703|883|P18)`, e.log.String())
 		if t.Failed() {
 			t.Log("the workers' log:\n" + e.log.String())
 		}

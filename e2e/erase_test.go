@@ -37,7 +37,7 @@ const personal = `public.customers public.phones public.orders crosswalk.message
 	crosswalk.new_events crosswalk.events crosswalk.outbox crosswalk.consumers crosswalk.targets crosswalk.subscribers
 	crosswalk.index_documents crosswalk.index_terms crosswalk.index_updates crosswalk.erasure_requests
 	crosswalk.unsent crosswalk.held crosswalk.clocks crosswalk.findings crosswalk.deleted_records
-	crosswalk.sayings crosswalk.history crosswalk.kept_rows`
+	crosswalk.sayings crosswalk.history crosswalk.kept_rows crosswalk.withheld`
 
 // derived lists those that stand for the person by a hash or a number, with a query for such rows.
 var derived = map[string]string{
@@ -52,6 +52,11 @@ var impersonal = map[string]string{
 	"public.effects":              "the tests' own, and emptied",
 	"public.queued_about_her":     "this test's own",
 	"crosswalk.unlearned":         "none of hers here; internal/ops tests their erasure",
+	"crosswalk.alike_types":       "weights and counts",
+	"crosswalk.alike_due":         "none of hers here; internal/ops tests their erasure",
+	"crosswalk.alike_profiles":    "the same",
+	"crosswalk.alike_keys":        "the same",
+	"crosswalk.alike_pairs":       "the same",
 	"crosswalk.left_by_undo":      "numbers, and refusals that an erasure empties if they quote her",
 	"crosswalk.sources":           "sources' names and watermarks",
 	"crosswalk.source_runs":       "counts, and problems that an erasure empties if they quote her",
@@ -216,6 +221,7 @@ func (e *env) leaveHerOnTheWay() {
 		unsent as (insert into crosswalk.unsent (type, object_id, target) select * from her),
 		held as (insert into crosswalk.held values ('customer', 'CRM', 'quill-crm-7', '{}')),
 		findings as (insert into crosswalk.findings values ('customer', 'CRM', 'quill-crm-7', '', 'extra', '{}')),
+		withheld as (insert into crosswalk.withheld select type, object_id, '{}' from her),
 		clocks as (insert into crosswalk.clocks select type, object_id, '{}' from her),
 		child as (
 			insert into crosswalk.unsent (type, object_id, target, status, note, parent_type, parent_id)

@@ -191,7 +191,7 @@ func TestTheExamplesCRMFollowsRepairsAndIsCreditedOnlyWithItsOwnEdits(t *testing
 	inCRM("Dee|777")
 	explained := x.starter("explain", "customer", "ERP", "1")
 	require.Regexp(t, `"777" +CRM`, explained)
-	require.Equal(t, 1, strings.Count(explained, " CRM "), explained)
+	require.Equal(t, 1, strings.Count(explained, " CRM/"), explained)
 
 	require.Contains(t, x.starter("erase", "customer", "ERP", "1", "--dry-run"), "its record at the target CRM")
 	x.starter("erase", "customer", "ERP", "1", "--at-targets", "--no-wait")

@@ -129,7 +129,7 @@ mappings:
     format: json
     source: GITEA
     jq: |
-      select(.action != "deleted") | .issue
+      select(.action != "deleted") | .issue // . | select(.number)
       | {Type: "issue", Id: {GITEA: .number}, Data: {title}, Refs: {milestone: {Id: {GITEA: .milestone.id}}}}
 feed:
   targets:
@@ -151,6 +151,7 @@ feed:
           create: {request: POST /issues, id: .number}
           update: {request: "PATCH /issues/{id}"}
           delete: {request: "DELETE /issues/{id}"}
+          get: {request: "GET /issues/{id}"}  # It reports a call's title before it has set the milestone.
 `
 
 func TestMilestonesAndIssuesStayInStepWithGitea(t *testing.T) {

@@ -1,10 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
+	"os"
 	"reflect"
+	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/spf13/cobra"
 
@@ -47,6 +54,13 @@ func (a *app) command(req action.Request, name string) *cobra.Command {
 		}
 	}
 	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
+		if last := len(positional) - 1; last > 0 && positional[last].Arg == "-" && slices.Equal(args[1:], []string{"-"}) {
+			lines, err := readLines(os.Stdin)
+			if err := cmp.Or(err, req.Set(positional[last], lines...)); err != nil {
+				return err
+			}
+			args = args[:1]
+		}
 		for i, f := range positional[:min(len(positional), len(args))] {
 			if err := req.Set(f, args[i:]...); err != nil {
 				return err
@@ -125,4 +139,13 @@ func (a *app) printReport(r action.Report) {
 	for _, line := range r.Notes {
 		a.say("%s", line)
 	}
+}
+
+func readLines(in io.Reader) ([]string, error) {
+	const most = 16 << 20
+	all, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), most+1))
+	if len(all) > most {
+		return nil, errors.New("standard input is longer than 16 MiB")
+	}
+	return strings.Split(strings.ReplaceAll(string(all), "\r", ""), "\n"), err
 }

@@ -29,6 +29,7 @@ Exit status: 0 fine; 1 something refused, failed or not found; 2 wrong use; 3 --
 		a.search(), a.worklist(), a.index(), a.reindex(), a.subscribers())
 	root.AddCommand(a.erase(), a.erasures())
 	root.AddCommand(a.initConfig(), a.console(), a.configCommands(), a.test(), a.sources())
+	root.AddCommand(&cobra.Command{Use: "alike", Short: "Find and settle the objects that are probably one thing"})
 	a.addActions(root)
 	os.Exit(cli.Main(root))
 }

@@ -25,6 +25,7 @@ func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(erase, workflow.RegisterOptions{Name: step.EraseWorkflow})
 	r.RegisterWorkflowWithOptions(fetch, workflow.RegisterOptions{Name: step.FetchWorkflow})
 	r.RegisterWorkflowWithOptions(reconcile, workflow.RegisterOptions{Name: step.ReconcileWorkflow})
+	r.RegisterWorkflowWithOptions(scan, workflow.RegisterOptions{Name: step.ScanWorkflow})
 }
 
 // longestHistory keeps a run far below Temporal's limits, and quick to replay.

@@ -46,3 +46,7 @@ func fetch(ctx workflow.Context, f step.Fetch) (step.Fetched, error) {
 func reconcile(ctx workflow.Context, r step.Reconcile) (step.Outcome, error) {
 	return runActivity[step.Outcome](ctx, step.CompareTarget, longestRun, r)
 }
+
+func scan(ctx workflow.Context, s step.Scan) (step.Scanned, error) {
+	return runActivity[step.Scanned](ctx, step.ScanObjects, longestRun, s)
+}

@@ -4,7 +4,7 @@
 // An action's input is a struct, whose tags say where each field comes from:
 //
 //	json  its name in a body, a query and a form, and with hyphens as a flag
-//	arg   its name in Args, if it is an argument and no flag
+//	arg   its name in Args, if it is an argument and no flag; "-" takes the lines of standard input
 //	path  its name in Route, if it is in the path and not in the body
 //	form  its name in the console's address, if that is another
 //	doc   what it means

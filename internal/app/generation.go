@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
+
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
@@ -88,6 +90,9 @@ func (g *generation) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if err := g.openFollowers(ctx); err != nil {
+		return err
+	}
+	if err := lookalike.Check(g.engine); err != nil {
 		return err
 	}
 	g.takesEdits, err = g.engine.NoteEdits(ctx)

@@ -5,6 +5,15 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/crosswalk/crosswalk/internal/alike"
+	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
+
 	"github.com/crosswalk/crosswalk/internal/target/api"
 
 	"github.com/crosswalk/crosswalk/internal/apply/backfill"
@@ -77,6 +86,10 @@ func (g *generation) temporalLoops(d *dispatch.Dispatcher) []loop.Loop {
 			Name: "look for rings", Gap: 500 * time.Millisecond, Looks: waits.Parked,
 			Pass: (&dispatch.RingFinder{Dispatcher: d, Own: g.config.SystemID}).Find,
 		},
+		{
+			Name: "look for look-alikes", Gap: 500 * time.Millisecond, Looks: alike.Looks,
+			Pass: (&lookalike.Follower{Engine: g.engine, StartScan: g.startScan}).Pass,
+		},
 		// Repeated, since Temporal's data may be lost while the worker runs.
 		{
 			Name:     "set up Temporal's schedules",
@@ -130,6 +143,12 @@ func (g *generation) databaseLoops() []loop.Loop {
 		{
 			Name: "take over targets' records from an earlier release", Gap: 20 * time.Millisecond, Limit: passLimit,
 			Looks: []string{api.AnyInherited}, Pass: g.engine.TakeOverRecords,
+		},
+		{
+			Name: "release new objects that are no duplicates", Gap: time.Second, Limit: passLimit, Looks: []string{outbound.AnyWithheld},
+			Pass: func(ctx context.Context) (bool, error) {
+				return false, pg.InTx(ctx, g.pool, func(tx pgx.Tx) error { return outbound.Release(ctx, tx, g.config) })
+			},
 		},
 		{Name: "index a table's email addresses", Every: 30 * time.Second, Pass: g.indexEmails},
 		{
@@ -193,4 +212,10 @@ func (g *generation) indexEmails(ctx context.Context) (more bool, _ error) {
 		}
 	}
 	return false, nil
+}
+
+func (g *generation) startScan(ctx context.Context, typ string) error {
+	c, scan := g.service.cluster, step.Scan{Type: typ}
+	_, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: scan.WorkflowID(c.TaskQueue), TaskQueue: c.TaskQueue}, step.ScanWorkflow, scan)
+	return err
 }

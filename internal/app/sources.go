@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/ops/feedops"
+	"github.com/crosswalk/crosswalk/internal/ops/setup"
+
 	"github.com/crosswalk/crosswalk/internal/source"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/target/api"
@@ -65,5 +66,7 @@ func (g *generation) reconcile(ctx context.Context, r step.Reconcile) error {
 	if sender == nil {
 		return nil // It has left the configuration.
 	}
-	return sender.Reconcile(ctx, g.pool, api.Reconciling{Repair: r.Repair, Live: feedops.On(g.ops).LiveObjects})
+	return sender.Reconcile(ctx, g.pool, api.Reconciling{Repair: r.Repair, Live: func(ctx context.Context, typ string) ([]string, error) {
+		return setup.LiveObjects(ctx, g.pool, g.config, typ)
+	}})
 }

@@ -237,7 +237,7 @@ func (e *Engine) remember(b *pgx.Batch, members []*member) error {
 			if !m.edited {
 				via = message.Via(&m.Message)
 			}
-			feed.Contribute(b, m.Type, m.state.ObjectID, via)
+			feed.Add(b, feed.Contributed, m.Type, m.state.ObjectID, via)
 		}
 		states = append(states, m.state)
 	}

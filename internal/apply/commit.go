@@ -5,6 +5,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/alike"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/choose"
@@ -37,6 +39,7 @@ func (p *pass) commit(ctx context.Context, tx pgx.Tx) error {
 	}
 	learn(&b, enriched)
 	end(&b, ended)
+	p.noteChanges(&b, ended)
 	if err := cmp.Or(recordSifted(&b, ended), p.remember(&b, ended)); err != nil {
 		return err
 	}
@@ -163,4 +166,17 @@ func end(b *pgx.Batch, members []*member) {
 	journal.Finish(b, endings...)
 	waits.WakeChildren(b, roots)
 	waits.Announce(b, changes...)
+}
+
+// noteChanges has the members' objects looked at for look-alikes.
+func (e *Engine) noteChanges(b *pgx.Batch, members []*member) {
+	changed := map[string][]string{}
+	for _, m := range members {
+		if id := m.outcome.ObjectID; id != "" && e.Config.Types[m.Type].Alike != nil {
+			changed[m.Type] = append(changed[m.Type], id)
+		}
+	}
+	for typ, ids := range changed {
+		alike.Changed(b, typ, ids...)
+	}
 }

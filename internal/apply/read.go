@@ -3,6 +3,8 @@ package apply
 import (
 	"context"
 
+	"github.com/crosswalk/crosswalk/internal/pg"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
@@ -22,19 +24,42 @@ func (e *Engine) Read(ctx context.Context, tx pgx.Tx, typ, objectID string) (s *
 }
 
 // Referrers asks the built-in handlers which objects refer to one. Each stops at most, unless that is 0.
-func (e *Engine) Referrers(ctx context.Context, tx pgx.Tx, typ, objectID string, most int) (all []handler.Ref, err error) {
-	for _, h := range append(e.Handlers.Others(typ), e.Handlers.For(typ)) {
-		if h.Referrers == nil {
-			continue
-		}
-		err := e.Guard(ctx, tx, typ, func(ctx context.Context, tx pgx.Tx) error {
-			some, err := h.Referrers(ctx, tx, typ, objectID, most)
-			all = append(all, some...)
+func (e *Engine) Referrers(ctx context.Context, tx pgx.Tx, typ, objectID string, most int) ([]handler.Ref, error) {
+	all, err := e.ReferrersOfEach(ctx, tx, typ, []string{objectID}, most)
+	return all[0], err
+}
+
+// ReferrersOfEach is Referrers for several objects.
+func (e *Engine) ReferrersOfEach(ctx context.Context, tx pgx.Tx, typ string, objectIDs []string, most int) ([][]handler.Ref, error) {
+	all := make([][]handler.Ref, len(objectIDs))
+	return all, e.Guard(ctx, tx, typ, func(ctx context.Context, tx pgx.Tx) error {
+		return pg.Pipeline(ctx, tx, len(objectIDs), func(i int, tx pgx.Tx) error {
+			for _, h := range append(e.Handlers.Others(typ), e.Handlers.For(typ)) {
+				if h.Referrers == nil {
+					continue
+				}
+				some, err := h.Referrers(ctx, tx, typ, objectIDs[i], most)
+				if all[i] = append(all[i], some...); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// ReadAll is Read for several objects.
+func (e *Engine) ReadAll(ctx context.Context, tx pgx.Tx, typ string, objectIDs []string) (held []*handler.Snapshot, err error) {
+	if h := e.Handlers.For(typ); h.Remembered && len(objectIDs) > 1 {
+		err = e.Guard(ctx, tx, typ, func(ctx context.Context, tx pgx.Tx) error {
+			held, err = h.ReadAll(ctx, tx, typ, objectIDs)
 			return err
 		})
-		if err != nil {
-			return nil, err
-		}
+		return held, err
 	}
-	return all, nil
+	held = make([]*handler.Snapshot, len(objectIDs))
+	for i := 0; i < len(objectIDs) && err == nil; i++ {
+		held[i], err = e.Read(ctx, tx, typ, objectIDs[i])
+	}
+	return held, err
 }

@@ -33,18 +33,8 @@ func (e *Engine) see(ctx context.Context, tx pgx.Tx, members []*member) error {
 	return nil
 }
 
-func (e *Engine) seeLive(ctx context.Context, tx pgx.Tx, typ string, states []*choose.State) (err error) {
-	h, held := e.Handlers.For(typ), make([]*handler.Snapshot, len(states))
-	if h.Remembered && len(states) > 1 {
-		err = e.Guard(ctx, tx, typ, func(ctx context.Context, tx pgx.Tx) error {
-			held, err = h.ReadAll(ctx, tx, typ, objectIDs(states))
-			return err
-		})
-	} else {
-		for i := 0; i < len(states) && err == nil; i++ {
-			held[i], err = e.Read(ctx, tx, typ, states[i].ObjectID)
-		}
-	}
+func (e *Engine) seeLive(ctx context.Context, tx pgx.Tx, typ string, states []*choose.State) error {
+	held, err := e.ReadAll(ctx, tx, typ, objectIDs(states))
 	if err != nil {
 		return err
 	}

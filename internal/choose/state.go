@@ -225,3 +225,20 @@ func (s *State) recordOf(m *message.Message) message.Identifier {
 	}
 	return message.Identifier{SystemID: m.ID[i].SystemID, EntityID: m.ID[i].EntityID}
 }
+
+// Statement is the Data that a source now gives a record.
+type Statement struct {
+	Source string
+	Record message.Identifier
+	Data   []byte
+}
+
+// Statements returns those of the records that are not deleted, in a fixed order.
+func (s *State) Statements() (all []Statement) {
+	for _, c := range slices.SortedFunc(slices.Values(s.Contributions), (*Contribution).compare) {
+		if data := c.said.get(dataKey); !c.Deleted && data.hasValue() {
+			all = append(all, Statement{c.Source, c.Record, data.json()})
+		}
+	}
+	return all
+}

@@ -95,3 +95,8 @@ func (f *File) pathsOf(typ string) (paths []string) {
 	}
 	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }
+
+// AlikeTypes returns those that have alike. It is never nil.
+func (f *File) AlikeTypes() []string {
+	return slices.DeleteFunc(append([]string{}, slices.Sorted(maps.Keys(f.Types))...), func(typ string) bool { return f.Types[typ].Alike == nil })
+}

@@ -93,8 +93,8 @@ func Paths(changes []Change) string {
 	return text.List(paths, 10)
 }
 
-// Alike returns an *UnlikeError if the program's own file differs from the revision in force at or around one of the paths.
-func (c *Config) Alike(paths ...string) error {
+// Agrees returns an *UnlikeError if the program's own file differs from the revision in force at or around one of the paths.
+func (c *Config) Agrees(paths ...string) error {
 	if touched := Touching(c.Unlike, paths...); len(touched) > 0 {
 		return &UnlikeError{File: c.Config, Revision: c.Revision, Changes: touched}
 	}
@@ -113,16 +113,16 @@ func Touching(changes []Change, paths ...string) []Change {
 // accepting has the paths of the rules by which any message is accepted.
 var accepting = []string{"systems", "boxes", "unknown_types", "channels", "index.allow"}
 
-// AlikeFor is Alike for the rules by which messages of a type are accepted and applied.
-func (c *Config) AlikeFor(typ string) error {
+// AgreesFor is Agrees for the rules by which messages of a type are accepted and applied.
+func (c *Config) AgreesFor(typ string) error {
 	if len(c.Unlike) == 0 {
 		return nil
 	}
-	return c.Alike(append([]string{"defaults", "types." + typ}, accepting...)...)
+	return c.Agrees(append([]string{"defaults", "types." + typ}, accepting...)...)
 }
 
-// AcceptsAlike reports whether a later revision would make the same messages of a mapping's records, or of envelopes.
-func (c *Config) AcceptsAlike(later *Revision, mapping string) bool {
+// AcceptsTheSame reports whether a later revision would make the same messages of a mapping's records, or of envelopes.
+func (c *Config) AcceptsTheSame(later *Revision, mapping string) bool {
 	changes := c.Changes(later)
 	paths := slices.Clone(accepting)
 	if mapping != "" {

@@ -58,10 +58,9 @@ func Identify(ctx context.Context, tx pgx.Tx, objectType, objectID string) error
 	return err
 }
 
-// Contribute adds an event of the kind Contributed. via is nil for a local edit.
-func Contribute(b *pgx.Batch, objectType, objectID string, via []string) {
-	b.Queue(`insert into crosswalk.new_events (kind, object_type, object_id, via) values ($1, $2, $3, $4)`,
-		Contributed, objectType, objectID, via)
+// Add adds an event. via is nil for a local edit.
+func Add(b *pgx.Batch, kind Kind, objectType, objectID string, via []string) {
+	b.Queue(`insert into crosswalk.new_events (kind, object_type, object_id, via) values ($1, $2, $3, $4)`, kind, objectType, objectID, via)
 }
 
 // Cause marks the transaction's events about one type as having come through these systems.

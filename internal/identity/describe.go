@@ -2,6 +2,7 @@ package identity
 
 import (
 	"context"
+	"time"
 
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
@@ -63,4 +64,19 @@ func ObjectsAfter(ctx context.Context, db pg.DB, typ, after string, most int) ([
 	return pg.All[Object](ctx, db, `
 		select object_id, deleted from crosswalk.objects where type = $1 and object_id > $2 and merged_into is null
 		order by type, object_id limit $3`, typ, after, most)
+}
+
+// Age says since when Crosswalk has known an object, and whether that is gone: deleted, or merged into another.
+type Age struct {
+	ID    string
+	Since time.Time
+	Gone  bool
+}
+
+// Ages returns those of some objects that Crosswalk has met.
+func Ages(ctx context.Context, db pg.DB, typ string, ids []string) (map[string]Age, error) {
+	all := map[string]Age{}
+	return all, pg.Each(ctx, db, func(a Age) error { all[a.ID] = a; return nil }, `
+		select object_id, created_at, deleted or merged_into is not null from crosswalk.objects
+		where type = $1 and object_id = any($2::text[])`, typ, ids)
 }

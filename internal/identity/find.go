@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -217,4 +218,14 @@ func (m Map) Aliases(ctx context.Context, db pg.DB, subjects []*Resolution) ([]m
 			select $3::text, object_id from crosswalk.objects o where (o.type, o.merged_into) = (k.type, k.object_id)
 		) a`, types, objectIDs, m.Own)
 	return aliases, err
+}
+
+// Holders returns, for each of some local ids, that of the object which it stands for after any merge.
+func Holders(ctx context.Context, db pg.DB, typ string, ids []string) (map[string]string, error) {
+	met, err := follow(ctx, db, slices.Repeat([]string{typ}, len(ids)), ids)
+	holders := map[string]string{}
+	for _, id := range ids {
+		holders[id] = cmp.Or(met[ownID{typ, id}].ID, id)
+	}
+	return holders, err
 }

@@ -80,3 +80,20 @@ func MergesWith(ctx context.Context, db pg.DB, text string) ([]Merged, error) {
 func (m *Merged) SaveBefore(b *pgx.Batch) {
 	b.Queue(`update crosswalk.merges set before = $3::text::json where (type, object_id) = ($1, $2)`, m.Type, m.ObjectID, string(m.Before))
 }
+
+// Part is an object that has been merged into another, with the identifiers that it has brought.
+type Part struct {
+	ObjectID, KeptID  string
+	Systems, Entities []string
+}
+
+// Parts returns those of an object, in the order of their merges.
+func Parts(ctx context.Context, db pg.DB, typ, objectID string) ([]Part, error) {
+	return pg.All[Part](ctx, db, `
+		select m.object_id, m.kept_id, i.* from crosswalk.objects o cross join lateral (
+			select * from crosswalk.merges m where (m.type, m.object_id) = (o.type, o.object_id) offset 0) m
+		cross join lateral (
+			select array_agg(system_id), array_agg(entity_id) from crosswalk.merged_identifiers i
+			where (i.type, i.object_id) = (o.type, o.object_id) and not shared) i
+		where (o.type, o.merged_into) = ($1, $2) order by m.after`, typ, objectID)
+}

@@ -32,7 +32,7 @@ func NewMapper(cfg *config.Config, f Format) (*Mapper, error) {
 	if err := cfg.Rules().CheckText(f.Export); err != nil {
 		return nil, fmt.Errorf("the export id %w", err)
 	}
-	if err := cfg.Alike("mappings." + f.Mapping); err != nil {
+	if err := cfg.Agrees("mappings." + f.Mapping); err != nil {
 		return nil, err
 	}
 	named, err := mapping.New(cfg, f.Mapping, f.Export)

@@ -62,7 +62,7 @@ func Accept(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []New, 
 		return nil, err
 	}
 	for _, m := range messages {
-		if err := cfg.AlikeFor(m.Type); err != nil {
+		if err := cfg.AgreesFor(m.Type); err != nil {
 			return nil, err
 		}
 	}

@@ -31,7 +31,7 @@ func (o *Ops) Sending(ctx context.Context, mapping string) context.Context {
 	f := revision.Fence(o.Config)
 	f.Passed = func(ctx context.Context) *pg.Fence {
 		r, _ := revision.InForce(ctx, o.Pool) // Without an answer, the send ends.
-		if r == nil || !o.Config.AcceptsAlike(r, mapping) {
+		if r == nil || !o.Config.AcceptsTheSame(r, mapping) {
 			return nil
 		}
 		return &pg.Fence{Schema: f.Schema, Revision: r.Number, Passed: f.Passed}

@@ -22,6 +22,8 @@ type Merging struct {
 	Brought     []string
 	// Deleted says whether an unmerge leaves the dropped object deleted, until a message brings it back.
 	Deleted bool
+	// Planned means that it follows from weighing look-alikes, and is no person's word.
+	Planned bool
 }
 
 // Moved is an identifier that goes from one of the objects to the other. One that is Shared stays with both.

@@ -13,6 +13,9 @@ type Repair struct {
 	Split []Identifier `json:"split,omitempty"`
 	// Unmerge undoes the merge that has dropped From.
 	Unmerge bool `json:"unmerge,omitempty"`
+	// Planned means that it follows from weighing look-alikes. Evidence is what has spoken for such a merge.
+	Planned  bool   `json:"-"`
+	Evidence string `json:"-"`
 	// Retry retries the messages that a merge mends.
 	Retry bool `json:"retry,omitempty"`
 	// Seen, if set, is the version that From and To must still have.

@@ -20,6 +20,7 @@ const (
 	EraseWorkflow     = "Erase"
 	FetchWorkflow     = "Fetch"
 	ReconcileWorkflow = "Reconcile"
+	ScanWorkflow      = "Scan"
 
 	ResolveIdentifiers = "ResolveIdentifiers"
 	EnrichIdentifiers  = "EnrichIdentifiers"
@@ -35,6 +36,7 @@ const (
 	DeleteWorkflows    = "DeleteWorkflows"
 	FetchRecords       = "FetchRecords"
 	CompareTarget      = "CompareTarget"
+	ScanObjects        = "ScanObjects"
 
 	// WakeSignal means only "look again". Its payload is never read.
 	WakeSignal = "wake"

@@ -12,7 +12,12 @@ func Plural[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return message.NewPrinter(language.English).Sprintf("%d %s", n, noun)
+	return Thousands(n) + " " + noun
+}
+
+// Thousands writes a number with commas.
+func Thousands[N int | int64](n N) string {
+	return message.NewPrinter(language.English).Sprintf("%d", n)
 }
 
 var uuidPattern = regexp.MustCompile(`\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4}([0-9a-f]{8})\b`)

@@ -13,13 +13,16 @@ import (
 
 // The reasons for which a pair is at most proposed.
 const (
-	household   = "their given names differ, as in a household or with twins"
-	generation  = "they may be of two generations"
-	branches    = "their addresses differ, as with two branches of a firm"
-	otherCode   = "their codes differ"
-	otherName   = "their names differ"
-	tooLittle   = "too little is known of them"
-	unknownName = "only their household is known to be the same"
+	// Refused is for a pair whose merge has failed.
+	Refused       = "the merge was refused"
+	household     = "their given names differ, as in a household or with twins"
+	generation    = "they may be of two generations"
+	otherBirthday = "their dates differ"
+	branches      = "their addresses differ, as with two branches of a firm"
+	otherCode     = "their codes differ"
+	otherName     = "their names differ"
+	tooLittle     = "too little is known of them"
+	unknownName   = "only their household is known to be the same"
 )
 
 // level returns the best one among the columns of some kinds.
@@ -55,18 +58,20 @@ func (j *Judge) doubt(a, b *Profile, v *Verdict, swapped bool) string {
 
 func (j *Judge) doubtOfPeople(a, b *Profile, v *Verdict, swapped bool) string {
 	code, day, given := j.level(v, config.Code), j.level(v, config.Day), j.level(v, config.GivenName)
-	if given == Related && !swapped {
-		// An initial that is joined to a name does not lead on to another name.
+	if given <= Related && !swapped {
+		// An initial or a pet name that is joined to a name does not lead on to another name.
 		given, _ = j.best(j.given, fullest(a.values[j.given]), fullest(b.values[j.given]))
 	}
 	// A code may be a household's, such as a policy's number, so it does not outweigh both a name and a birthday.
 	switch {
-	case code == Same && (given != Differs || day != Differs):
+	case code == Same && (given != Differs || day != Differs), code == Close && (given <= Close || day == Same):
 		return ""
 	case given == Differs:
 		return household
-	case day == Differs || day != Same && day != Unknown && j.yearsApart(a, b), j.generationsDiffer(a, b, day):
+	case day != Same && day != Unknown && j.yearsApart(a, b), j.generationsDiffer(a, b, day):
 		return generation
+	case day == Differs && (given > Close || j.level(v, config.Street, config.Postcode, config.Email, config.Phone) > Close):
+		return otherBirthday
 	case code != Unknown && (day > Close || given > Close):
 		return otherCode
 	case given == Unknown && j.given >= 0 && day > Close && j.level(v, config.Email) != Same:
@@ -77,11 +82,11 @@ func (j *Judge) doubtOfPeople(a, b *Profile, v *Verdict, swapped bool) string {
 	return ""
 }
 
-// fullest leaves out the names that are only the beginning of another.
+// fullest leaves out the names that are only a short form of another.
 func fullest(names []*Value) []*Value {
 	return slices.DeleteFunc(slices.Clone(names), func(short *Value) bool {
 		return slices.ContainsFunc(names, func(long *Value) bool {
-			return len(long.Text) > len(short.Text) && strings.HasPrefix(long.Text, short.Text)
+			return len(long.Text) > len(short.Text) && (strings.HasPrefix(long.Text, short.Text) || petNames[[2]string{short.Text, long.Text}])
 		})
 	})
 }
@@ -94,7 +99,9 @@ func (j *Judge) yearsApart(a, b *Profile) bool {
 		for _, y := range b.values[i] {
 			one, _ := strconv.Atoi(x.Text[:4]) // Both are digits.
 			other, _ := strconv.Atoi(y.Text[:4])
-			if apart := max(one-other, other-one); apart < youngestParent || apart > oldestParent {
+			// Hardly any child has its parent's birthday. The first of January stands for a whole year.
+			slip := dateLevel(x, y) == Close && x.Text[4:] > "0101"
+			if apart := max(one-other, other-one); apart < youngestParent || apart > oldestParent || slip {
 				return false
 			}
 		}

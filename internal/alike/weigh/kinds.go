@@ -50,7 +50,7 @@ var kinds = map[config.FieldKind]*rules{
 	config.Day:          {readDate, dateLevel, chances{.85, .09, .02, .04}, chances{1e-4, .002, .02, .978}, false},
 	config.Email:        {readEmail, emailLevel, chances{.65, .03, .04, .28}, chances{1e-6, 1e-4, .001, .999}, true},
 	config.Phone:        {readPhone, codeLevel, chances{.65, .04, .001, .309}, chances{5e-6, .001, .001, .998}, true},
-	config.Code:         {readCode, codeLevel, chances{.92, .05, .001, .029}, chances{1e-6, .001, .001, .998}, true},
+	config.Code:         {readCode, codeLevel, chances{.92, .04, .01, .03}, chances{1e-6, .001, .005, .994}, true},
 	config.FreeText:     {readText, textLevel, chances{.6, .05, .1, .25}, chances{.02, .002, .05, .928}, false},
 }
 
@@ -172,8 +172,14 @@ func readCode(written string) (Value, bool) {
 }
 
 func codeLevel(a, b *Value) Level {
+	const counted = 2
+	switch short, long := shortFirst(a.Text, b.Text); {
+	case length(a, b) < 6:
+	case len(short) == len(long) && sharedStart(short, long) >= len(long)-counted:
+		// Twins and colleagues get theirs one after the other.
+		return Related
 	// One of them may lack a country's letters.
-	if short, long := shortFirst(a.Text, b.Text); length(a, b) >= 6 && (within(a, b, 1) || len(long) == len(short)+2 && long[2:] == short) {
+	case within(a, b, 1), len(long) == len(short)+2 && long[2:] == short:
 		return Close
 	}
 	return Differs

@@ -1,8 +1,12 @@
 package weigh
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
+
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // Model is what has been learnt of a type's data.
@@ -10,9 +14,8 @@ type Model struct {
 	// Prior is the logarithm of the odds that two records which are picked at random are of one thing.
 	Prior   float64  `json:"prior"`
 	Columns []Learnt `json:"columns"`
-	// Objects is how many it was learnt from. Common counts the keys that very many of them share.
-	Objects int           `json:"objects"`
-	Common  map[int64]int `json:"common,omitempty"`
+	// Objects is how many there were when it was learnt.
+	Objects int `json:"objects"`
 }
 
 // Learnt is how often each level of agreement is seen in a column: between records of one thing, and of two.
@@ -27,9 +30,6 @@ type Learnt struct {
 
 // Bits returns the usual weight of a level.
 func (l *Learnt) Bits(level Level) float64 { return math.Log2(l.Match[level] / l.Chance[level]) }
-
-// CommonFrom is the number of objects from which a key is kept in Common, and no longer counted when it is needed.
-const CommonFrom = 200
 
 // usualThings stands in for the number of things while there are few objects.
 const usualThings = 1000
@@ -86,21 +86,22 @@ func (t tally) shares(i int) (shares chances) {
 	return shares
 }
 
-// Learn estimates the model from the pool, with no labels. Chance comes from random pairs. Match comes from the records
+// Learn estimates the model from the objects in focus, with no labels. Chance comes from random pairs. Match comes from the records
 // that share an object, which people's decisions add to, and by expectation and maximization from the pairs that share a key.
 func (p *Pool) Learn() {
 	const randomPairs, sampled, rounds = 100_000, 2000, 6
 	p.index()
 	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // The same data must give the same model.
-	model, n := p.Defaults(len(p.members)), len(p.members)
-	p.Model, model.Objects, model.Common = model, n, p.common()
+	typical := slices.DeleteFunc(slices.Clone(p.members), func(m *member) bool { return !m.focus })
+	model, n := p.Defaults(p.Objects), len(typical)
+	p.Model, model.Objects = model, p.Objects
 	if n < 2 {
 		return
 	}
 	chance := p.tally(func(c column) chances { return c.chance }, 20_000)
 	v := p.Compare(p.members[0].Profile, p.members[1].Profile)
 	for range min(randomPairs, n*(n-1)/2) {
-		a, b := p.members[random.IntN(n)], p.members[random.IntN(n)]
+		a, b := typical[random.IntN(n)], typical[random.IntN(n)]
 		// A pair that looks like one thing says nothing of chance.
 		if p.compare(p.alone(a, random), p.alone(b, random), v); a != b && v.Bits < 0 {
 			chance.add(v.levels, 1)
@@ -109,10 +110,10 @@ func (p *Pool) Learn() {
 	for i := range model.Columns {
 		model.Columns[i].Chance = chance.shares(i)
 	}
-	sample := random.Perm(n)[:min(n, sampled)]
+	random.Shuffle(n, func(i, j int) { typical[i], typical[j] = typical[j], typical[i] })
 	for range rounds {
 		model.Ready()
-		p.maximize(sample, random)
+		p.maximize(typical[:min(n, sampled)], random)
 	}
 	model.Ready()
 }
@@ -127,13 +128,12 @@ func (p *Pool) alone(m *member, random *rand.Rand) *Profile {
 	return one
 }
 
-func (p *Pool) maximize(sample []int, random *rand.Rand) {
+func (p *Pool) maximize(sample []*member, random *rand.Rand) {
 	match := p.tally(func(c column) chances { return c.match }, 300)
 	v := p.Compare(p.members[0].Profile, p.members[1].Profile)
 	// partners is the number of other records of its thing that a record has, summed over the sample.
-	var partners, records, all float64
-	for _, i := range sample {
-		a := p.members[i]
+	var partners, records float64
+	for _, a := range sample {
 		size := float64(a.Size)
 		partners, records = partners+size*(size-1), records+size
 		for range min(len(a.Records)-1, mostValues) {
@@ -154,12 +154,25 @@ func (p *Pool) maximize(sample []int, random *rand.Rand) {
 			}
 		})
 	}
-	for _, m := range p.members {
-		all += float64(m.Size)
-	}
+	all := float64(p.Objects) * records / float64(len(sample))
 	for i := range p.Model.Columns {
 		p.Model.Columns[i].Match = match.shares(i)
 	}
 	const fewestPartners = .2
 	p.Model.Prior = math.Log2(max(partners/records, fewestPartners) / (all + usualThings))
+}
+
+// InWords says what each field tells.
+func (m *Model) InWords() []string {
+	oneIn := func(chance float64) string { return "1 in " + text.Thousands(int64(max(math.Round(1/chance), 1))) }
+	lines := []string{fmt.Sprintf("Learnt from %s. Of two records that are picked at random, %s pairs is one thing.",
+		text.Plural(m.Objects, "object"), oneIn(math.Exp2(m.Prior)))}
+	for _, c := range m.Columns {
+		lines = append(lines, fmt.Sprintf("%s, as %s:", c.Field, c.Kind))
+		for level := range Unknown {
+			lines = append(lines, fmt.Sprintf("  %s in %.1f%% of the pairs that are one thing, and in %s of the others: %+.1f",
+				level, 100*c.Match[level], oneIn(c.Chance[level]), c.bits[level]))
+		}
+	}
+	return append(lines, "Each point doubles the odds. A rare value counts for more than these say, and a common one for less.")
 }

@@ -6,7 +6,8 @@ import (
 )
 
 var (
-	titles      = setOf(`mr mrs ms miss mx dr prof sir dame rev herr frau mme mlle sra dott ing`)
+	titles = setOf(`mr mrs ms miss mx dr prof sir dame lord lady rev reverend hon rt capt captain col colonel lt lieutenant maj
+		herr frau mme mlle sra dott ing`)
 	generations = map[string]string{"jr": "jr", "jnr": "jr", "junior": "jr", "sr": "sr", "snr": "sr", "senior": "sr", "ii": "ii", "iii": "iii", "iv": "iv"}
 )
 
@@ -14,7 +15,7 @@ func nameWords(written string) (all []string, generation string) {
 	for _, word := range words(written) {
 		if g := generations[word]; g != "" && len(all) > 0 {
 			generation = g
-		} else if !titles[word] {
+		} else if !titles[word] && digitsOf(word[:1]) == "" {
 			all = append(all, word)
 		}
 	}
@@ -64,6 +65,8 @@ func nameSlips(a, b *Value) int {
 func givenLevel(a, b *Value) Level {
 	short, long := shortFirst(a.words()[0], b.words()[0])
 	switch {
+	case (petNames[[2]string{short, long}] || petNames[[2]string{long, short}]) && !middleNamesDiffer(a, b):
+		return Related
 	case likeSiblings(a.Text, b.Text):
 		return Differs
 	case within(a, b, nameSlips(a, b)):
@@ -100,17 +103,6 @@ func middleNamesDiffer(a, b *Value) bool {
 	}
 	short, long := shortFirst(a.Words[1], b.Words[1])
 	return !strings.HasPrefix(long, short)
-}
-
-// isPetName reports whether a name is the start of another with an ending, as Eddie is of Edward.
-func isPetName(pet, name string) bool {
-	stem := strings.TrimSuffix(strings.TrimSuffix(pet, "ie"), "y")
-	if n := len(stem); stem == pet || n < 2 {
-		return false
-	} else if stem[n-1] == stem[n-2] {
-		stem = stem[:n-1]
-	}
-	return strings.HasPrefix(name, stem)
 }
 
 var legalForms = setOf(`ab ag aktiengesellschaft aps as asa bhd bv bvba co company corp corporation cv eg ek ev gbr gmbh inc incorporated kft kg

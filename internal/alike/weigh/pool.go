@@ -3,7 +3,9 @@ package weigh
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 )
 
 // Pool is some objects that are compared with one another: all of a type, or a few with those that share their keys.
@@ -11,8 +13,10 @@ type Pool struct {
 	Judge
 	members []*member
 	byID    map[string]*member
-	// counts, if it is set, has those of the whole type. Otherwise the pool is the whole type.
-	counts map[int64]int
+	// whole means that it has all of the type's objects.
+	whole bool
+	// recalled has the pairs that have been proposed before.
+	recalled [][2]*member
 	// entries is sorted by key, and spans has where each key that several share begins and ends.
 	entries []entry
 	spans   map[int64][2]int32
@@ -39,24 +43,48 @@ type entry struct {
 
 // Pair is two objects and what speaks for and against their being one.
 type Pair struct {
-	A, B        string
-	Bits        float64
-	Probability float64
-	Doubt       string
-	Fields      []Evidence
+	A string `json:"a"`
+	B string `json:"b"`
+	// Bits is the logarithm of the odds that they are one.
+	Bits        float64 `json:"bits"`
+	Probability float64 `json:"probability"`
+	// Doubt says why they are not joined unasked, however likely that is.
+	Doubt  string     `json:"doubt,omitempty"`
+	Fields []Evidence `json:"fields"`
 }
 
-// NewPool returns an empty one. counts is nil if all of the type's objects will be added.
-func NewPool(s *Schema, model *Model, objects int, counts map[int64]int) *Pool {
-	p := &Pool{Judge: Judge{Schema: s, Model: model, Objects: objects}, byID: map[string]*member{}, counts: counts}
-	p.Count = func(key int64) int {
-		if counts != nil {
-			return counts[key]
+// Sure reports whether they may be joined unasked.
+func (p Pair) Sure() bool { return (&Verdict{Bits: p.Bits, Doubt: p.Doubt}).Sure() }
+
+// Why puts the evidence into words.
+func (p Pair) Why() string {
+	var parts []string
+	for _, f := range p.Fields {
+		if f.Agreement != Unknown.String() {
+			parts = append(parts, fmt.Sprintf("%s %s (%+.1f)", f.Field, f.Agreement, f.Weight))
 		}
-		return int(p.spans[key][1] - p.spans[key][0])
+	}
+	return strings.Join(parts, ", ")
+}
+
+// NewPool returns an empty one. count is nil if all of the type's objects will be added.
+func NewPool(s *Schema, model *Model, objects int, count func(key int64) int) *Pool {
+	p := &Pool{Judge: Judge{Schema: s, Model: model, Objects: objects, Count: count}, byID: map[string]*member{}, whole: count == nil}
+	if p.whole {
+		p.Count = func(key int64) int { return int(p.spans[key][1] - p.spans[key][0]) }
 	}
 	return p
 }
+
+// Recall has a pair weighed again, though it may not be among the likeliest of either.
+func (p *Pool) Recall(a, b string) {
+	if x, y := p.byID[a], p.byID[b]; x != nil && y != nil {
+		p.recalled = append(p.recalled, [2]*member{x, y})
+	}
+}
+
+// Rehearse makes the first comparisons and keeps nothing, so that Count can note what it will be asked.
+func (p *Pool) Rehearse(ctx context.Context) { p.search(ctx) }
 
 // Add takes in an object that has been prepared.
 func (p *Pool) Add(profile *Profile, focus bool) {
@@ -113,19 +141,9 @@ func (p *Pool) index() {
 			from = to
 		}
 	}
-	if p.counts == nil {
+	if p.whole {
 		p.Objects = len(p.members)
 	}
-}
-
-func (p *Pool) common() map[int64]int {
-	common := map[int64]int{}
-	for key := range p.spans {
-		if n := p.Count(key); n >= CommonFrom {
-			common[key] = n
-		}
-	}
-	return common
 }
 
 // eachCandidate does a bounded amount of work, however many objects share a key.
@@ -134,7 +152,7 @@ func (p *Pool) eachCandidate(a *member, fn func(*member)) {
 	a.look = p.looks
 	for _, k := range a.keys {
 		span, most := p.spans[k.Hash], k.Use.Most()
-		if k.Use != Always && p.Count(k.Hash) > most {
+		if span[0] == span[1] || !k.Use.Leads(p.Count(k.Hash)) {
 			continue
 		}
 		for _, e := range p.entries[span[0]:span[1]][:min(int(span[1]-span[0]), most)] {
@@ -184,7 +202,7 @@ func likeliestFirst(a, b found) int { return cmp.Compare(b.bits, a.bits) }
 func (p *Pool) pair(a, b *member) (Pair, *Verdict) {
 	v := p.Compare(a.Profile, b.Profile)
 	if v.Doubt == "" && among(a.stuck, b) {
-		v.Doubt = "the merge was refused"
+		v.Doubt = Refused
 	}
 	return Pair{A: a.ID, B: b.ID, Bits: v.Bits, Probability: v.Probability(), Doubt: v.Doubt, Fields: p.Evidence(v)}, v
 }
@@ -203,14 +221,23 @@ func (p *Pool) Settle(ctx context.Context, join bool) (groups []Group, proposals
 	for join && p.unite(pairs) {
 		pairs = p.search(ctx)
 	}
+	for _, r := range p.recalled {
+		pairs = append(pairs, found{a: r[0].root(), b: r[1].root()})
+	}
 	seen := map[[2]*member]bool{}
 	for _, f := range pairs {
-		if !seen[[2]*member{f.b, f.a}] {
-			seen[[2]*member{f.a, f.b}] = true
-			pair, _ := p.pair(f.a, f.b)
+		if f.a.ID > f.b.ID {
+			f.a, f.b = f.b, f.a
+		}
+		if f.a == f.b || seen[[2]*member{f.a, f.b}] || f.a.barred(f.b) {
+			continue
+		}
+		seen[[2]*member{f.a, f.b}] = true
+		if pair, _ := p.pair(f.a, f.b); pair.Bits >= proposedFrom {
 			proposals = append(proposals, pair)
 		}
 	}
+	slices.SortStableFunc(proposals, func(a, b Pair) int { return cmp.Compare(b.Bits, a.Bits) })
 	for _, m := range p.members {
 		if m.focus {
 			groups = append(groups, Group{m.Profile, m.joins})
@@ -248,10 +275,11 @@ func (p *Pool) unite(pairs []found) (some bool) {
 	return some
 }
 
-// Like returns the objects that have anything in common with one which is not in the pool, the likeliest first.
+// Like returns the objects that may be one which is not in the pool, or agree with all that it has, the likeliest first.
 func (p *Pool) Like(one *Profile) (pairs []Pair) {
 	for _, m := range p.members {
-		if pair, _ := p.pair(&member{Profile: one}, m); pair.Bits > p.Model.Prior {
+		pair, v := p.pair(&member{Profile: one}, m)
+		if v.Bits >= proposedFrom || v.Bits > p.Model.Prior && !slices.Contains(v.levels, Differs) {
 			pairs = append(pairs, pair)
 		}
 	}

@@ -48,15 +48,13 @@ func (s *Schema) first(k config.FieldKind) int {
 
 // Record is what one source says of an object.
 type Record struct {
-	// Key stands for the identifier that it hangs on.
-	Key int64 `json:"k,omitzero"`
 	// Values has those of each column.
 	Values [][]Value `json:"v"`
 }
 
 // Read makes a record of the texts that each field has.
-func (s *Schema) Read(key int64, texts func(field string) []string) Record {
-	r := Record{Key: key, Values: make([][]Value, len(s.columns))}
+func (s *Schema) Read(texts func(field string) []string) Record {
+	r := Record{Values: make([][]Value, len(s.columns))}
 	for i, c := range s.columns {
 		for _, written := range texts(c.field) {
 			if meansNothing(written) {
@@ -108,6 +106,21 @@ func (p *Profile) Add(r Record) {
 	}
 }
 
+// Covers reports whether its records have each of another's values.
+func (p *Profile) Covers(other Record) bool {
+	for i, values := range other.Values {
+		for _, v := range values {
+			has := func(r Record) bool {
+				return slices.ContainsFunc(r.Values[i], func(own Value) bool { return own.Text == v.Text })
+			}
+			if !slices.ContainsFunc(p.Records, has) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // Key is something that look-alikes may share.
 type Key struct {
 	Hash int64
@@ -124,8 +137,14 @@ const (
 	Always              // It leads to some others however many have it.
 )
 
+// MostListed is the highest of Most.
+const MostListed = 60
+
 // Most returns how many objects may share a key that still leads to each.
-func (u Use) Most() int { return [...]int{25, 60, 60}[u] }
+func (u Use) Most() int { return [...]int{25, MostListed, MostListed}[u] }
+
+// Leads reports whether a key that some number of objects share is followed to them.
+func (u Use) Leads(objects int) bool { return u == Always || objects <= u.Most() }
 
 // Prepare works out what comparing needs, and returns the keys.
 func (s *Schema) Prepare(p *Profile) []Key {

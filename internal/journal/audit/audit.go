@@ -22,6 +22,8 @@ type Details struct {
 	From        []string `json:"from,omitempty"`
 	Identifiers []string `json:"identifiers,omitempty"`
 	File        string   `json:"file,omitempty"`
+	// Evidence is what has spoken for the merge of look-alikes. It names fields, and no value.
+	Evidence string `json:"evidence,omitempty"`
 	// Selection is the names or filters of a retry, suspend, discard or replay.
 	Selection string `json:"selection,omitempty"`
 	Force     bool   `json:"force,omitempty"`
@@ -80,6 +82,12 @@ func Count(ctx context.Context, db pg.DB, id, changed int64) error {
 // Lock returns an entry, and keeps others from working on it until the transaction ends.
 func Lock(ctx context.Context, tx pgx.Tx, id int64) (*Entry, error) {
 	return pg.First[Entry](ctx, tx, `select `+columns+` from crosswalk.audit where id = $1 for no key update`, id)
+}
+
+// AuthorOf returns who has made an entry, and why.
+func AuthorOf(ctx context.Context, db pg.DB, id int64) (by Author, err error) {
+	err = db.QueryRow(ctx, `select actor, why from crosswalk.audit where id = $1`, id).Scan(&by.Actor, &by.Why)
+	return by, err
 }
 
 // ByRequest returns the entry of a request that was carried out, or nil.

@@ -3,9 +3,9 @@ package feedops
 import (
 	"context"
 
+	"github.com/crosswalk/crosswalk/internal/ops/setup"
+
 	"github.com/crosswalk/crosswalk/internal/feed"
-	"github.com/crosswalk/crosswalk/internal/handler/table"
-	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
@@ -54,7 +54,7 @@ func (o *Ops) FeedStatus(ctx context.Context) (s FeedStatus, err error) {
 
 // Publish has every existing object of a type sent to its targets once, and counts them.
 func (o *Ops) Publish(ctx context.Context, by ops.Author, typ string) (n int64, err error) {
-	if err := o.Config.Alike("feed.targets", "types."+typ); err != nil {
+	if err := o.Config.Agrees("feed.targets", "types."+typ); err != nil {
 		return 0, err
 	}
 	err = o.Audited(ctx, by, "feed publish", audit.Details{Type: typ}, func() (_ int64, err error) {
@@ -76,17 +76,9 @@ func (o *Ops) publish(ctx context.Context, typ string) (int64, error) {
 	if err := feed.Open(ctx, o.Pool, consumer, true); err != nil {
 		return 0, err
 	}
-	query, err := o.liveObjects(ctx, typ)
+	query, err := setup.LiveQuery(ctx, o.Pool, o.Config, typ)
 	if err != nil {
 		return 0, err
 	}
 	return feed.EmitAll(ctx, o.Pool, feed.Published, typ, query)
-}
-
-// liveObjects returns a query for the ids of a type's objects. In it, $2 is the type.
-func (o *Ops) liveObjects(ctx context.Context, typ string) (string, error) {
-	if t := o.Config.Types[typ].Table; t != nil {
-		return table.IDs(ctx, o.Pool, typ, t)
-	}
-	return identity.LiveObjects, nil
 }

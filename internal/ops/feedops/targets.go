@@ -66,7 +66,7 @@ func (o *Ops) PlanPublish(ctx context.Context, typ string, emit func(PlannedRequ
 	if err := setup.AddTables(ctx, o.Pool, o.Config, handlers); err != nil {
 		return err
 	}
-	ids, err := o.LiveObjects(ctx, typ)
+	ids, err := setup.LiveObjects(ctx, o.Pool, o.Config, typ)
 	if err != nil {
 		return err
 	}
@@ -91,14 +91,4 @@ func eachOf[T any](all []T, emit func(T) error) error {
 		}
 	}
 	return nil
-}
-
-// LiveObjects returns the ids of a type's objects.
-func (o *Ops) LiveObjects(ctx context.Context, typ string) ([]string, error) {
-	query, err := o.liveObjects(ctx, typ)
-	if err != nil {
-		return nil, err
-	}
-	// The query need not use the type, and PostgreSQL must know the kind of every argument.
-	return pg.Column[string](ctx, o.Pool, `select id from (`+query+`) ids(id) where $1::text = $2::text`, typ, typ)
 }

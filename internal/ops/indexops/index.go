@@ -78,7 +78,7 @@ func (req ReindexRequest) selection() (index.Selection, error) {
 
 // Reindex hands stored messages to the index, and counts them. The same request goes on where it was interrupted.
 func (o *Ops) Reindex(ctx context.Context, req ReindexRequest) (handed int64, err error) {
-	if err := o.Config.Alike("index", "channels"); err != nil {
+	if err := o.Config.Agrees("index", "channels"); err != nil {
 		return 0, err
 	}
 	s, err := req.selection()

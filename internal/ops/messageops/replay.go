@@ -149,7 +149,7 @@ func (o *Ops) checkReplay(req *ReplayRequest) error {
 	if !ops.Storable(req.Mapping) || !ops.Storable(req.Export) {
 		return ops.Invalidf("%s and %s must be text", ops.Field("mapping"), ops.Field("export"))
 	}
-	if err := o.Config.Alike(strings.TrimSuffix("mappings."+cmp.Or(req.Through, req.Mapping), ".")); err != nil {
+	if err := o.Config.Agrees(strings.TrimSuffix("mappings."+cmp.Or(req.Through, req.Mapping), ".")); err != nil {
 		return err
 	}
 	// With Through, a record's own mapping may be gone.

@@ -44,7 +44,7 @@ type Linked struct {
 
 // Link gives an object an identifier, and wakes what waits for it.
 func (o *Ops) Link(ctx context.Context, req LinkRequest) (Linked, error) {
-	if err := o.Config.Alike("systems", "types."+req.Type); err != nil {
+	if err := o.Config.Agrees("systems", "types."+req.Type); err != nil {
 		return Linked{}, err
 	}
 	edit, err := o.link(req)

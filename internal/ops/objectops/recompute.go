@@ -55,7 +55,7 @@ type Recomputed struct {
 // once more under the object's lock, so it is safe beside live traffic. To resume it, run it again.
 func (o *Ops) Recompute(ctx context.Context, req RecomputeRequest) (Recomputed, error) {
 	r := Recomputed{Sent: &ops.Stored{Backfill: true}}
-	if err := o.Config.Alike("defaults", "types."+req.Type); err != nil {
+	if err := o.Config.Agrees("defaults", "types."+req.Type); err != nil {
 		return r, err
 	}
 	rules, err := o.rulesFor(req.Type)

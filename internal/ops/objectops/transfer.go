@@ -24,7 +24,7 @@ type Imported = repair.Totals
 
 // ImportMap adds a file's rows to the id map. Importing it again adds nothing.
 func (o *Ops) ImportMap(ctx context.Context, req ImportRequest) (Imported, error) {
-	if err := o.Config.Alike("systems", "types"); err != nil {
+	if err := o.Config.Agrees("systems", "types"); err != nil {
 		return Imported{}, err
 	}
 	r, err := req.File.Open()

@@ -44,7 +44,7 @@ var errRehearsed = errors.New("a rehearsal")
 func rehearse(ctx context.Context, engine *apply.Engine, typ string, fn change, look Look) error {
 	err := pg.InTx(ctx, engine.Pool, func(tx pgx.Tx) error {
 		return pg.WithLockTimeout(ctx, tx, longestWait, func() error {
-			if err := lock(ctx, tx, engine.Config, typ); err != nil {
+			if err := Lock(ctx, tx, engine.Config, typ); err != nil {
 				return err
 			}
 			if err := look(tx, nil); err != nil {

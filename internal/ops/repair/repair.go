@@ -38,7 +38,7 @@ type change func(pgx.Tx, *step.Repaired) error
 func locked(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config, typ string, fn change) (step.Repaired, error) {
 	return pg.FromTx(ctx, pool, func(tx pgx.Tx) (step.Repaired, error) {
 		r := step.Repaired{Type: typ}
-		if err := lock(ctx, tx, cfg, typ); err != nil {
+		if err := Lock(ctx, tx, cfg, typ); err != nil {
 			return r, err
 		}
 		if err := fn(tx, &r); err != nil || r.AuditID == 0 {
@@ -48,7 +48,8 @@ func locked(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config, typ str
 	})
 }
 
-func lock(ctx context.Context, tx pgx.Tx, cfg *config.Config, typ string) error {
+// Lock keeps messages and other repairs from a type, and from those that may refer to it.
+func Lock(ctx context.Context, tx pgx.Tx, cfg *config.Config, typ string) error {
 	if err := identity.CheckForms(ctx, tx, cfg.Forms()); err != nil {
 		return err
 	}

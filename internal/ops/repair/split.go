@@ -3,6 +3,9 @@ package repair
 import (
 	"context"
 
+	"github.com/crosswalk/crosswalk/internal/alike"
+	"github.com/crosswalk/crosswalk/internal/alike/weigh"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
@@ -57,6 +60,9 @@ func split(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repair
 		return err
 	}
 	if err := identity.ForgetVersions(ctx, tx, req.Type, from.ID); err != nil {
+		return err
+	}
+	if err := alike.Part(ctx, tx, req.Type, weigh.Pair{A: from.ID, B: to}); err != nil {
 		return err
 	}
 	r.ObjectID, r.Identifiers = to, int64(len(rows))

@@ -32,31 +32,6 @@ type before struct {
 	Referrers []handler.Ref `json:"referrers"`
 }
 
-// rememberMerge keeps what an unmerge will need.
-func rememberMerge(ctx context.Context, tx pgx.Tx, engine *apply.Engine, typ string, keep, drop identity.Object) (err error) {
-	b := before{Remembered: engine.Remembers(typ), RowsKept: true}
-	if !b.Remembered {
-		if b.Dropped, err = read(ctx, tx, engine, typ, drop.ID); err != nil {
-			return err
-		}
-		if b.Kept, err = read(ctx, tx, engine, typ, keep.ID); err != nil {
-			return err
-		}
-	}
-	if b.Referrers, err = engine.Referrers(ctx, tx, typ, drop.ID, 0); err != nil {
-		return err
-	}
-	if err := seeReferrers(ctx, tx, engine, b.Referrers); err != nil {
-		return err
-	}
-	raw, err := json.Marshal(b)
-	if err != nil {
-		return err
-	}
-	return identity.RememberMerge(ctx, tx,
-		identity.Merged{Type: typ, ObjectID: drop.ID, KeptID: keep.ID, Deleted: drop.Deleted, Before: raw})
-}
-
 func read(ctx context.Context, tx pgx.Tx, engine *apply.Engine, typ, objectID string) (s *handler.Snapshot, err error) {
 	h := engine.Handlers.For(typ)
 	if h.Read == nil || h.Merge == nil {
@@ -180,7 +155,7 @@ func (u *unmerging) moveIdentifiers(ctx context.Context, tx pgx.Tx, req step.Rep
 	}
 	merging := &owner.Merging{
 		Config: u.engine.Config, AuditID: r.AuditID, Type: u.Type, Keep: u.holder.ID, Drop: u.ObjectID,
-		After: u.After, Brought: brought, Deleted: u.Deleted,
+		After: u.After, Brought: brought, Deleted: u.Deleted, Planned: req.Planned,
 	}
 	for _, id := range back {
 		merging.Identifiers = append(merging.Identifiers, owner.Moved{Identifier: id.Identifier, Shared: id.Shared})

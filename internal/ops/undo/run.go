@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
@@ -181,6 +183,13 @@ func (r *running) apply(ctx context.Context, tx pgx.Tx, p *part) error {
 	if err := p.think(ctx, tx, selected); err != nil {
 		return err
 	}
+	parted, err := lookalike.Withdraw(ctx, tx, r.engine, p.typ, r.entry.Actor, p.undoing.States)
+	if parted && err == nil {
+		err = p.think(ctx, tx, selected)
+	}
+	if err != nil {
+		return err
+	}
 	for _, l := range p.left {
 		delete(selected, l.Number)
 	}
@@ -228,7 +237,7 @@ func (r *running) save(ctx context.Context, tx pgx.Tx, p *part, numbers []int64)
 			objectIDs, sources = append(objectIDs, s.ObjectID), append(sources, c.Source)
 		}
 		if s.ObjectID != "" && r.engine.Config.Feed.Publishes(p.typ) && s.Changed() {
-			feed.Contribute(&b, p.typ, s.ObjectID, nil)
+			feed.Add(&b, feed.Contributed, p.typ, s.ObjectID, nil)
 		}
 	}
 	identity.ForgetMarks(&b, emptied, objectIDs, sources)

@@ -28,6 +28,9 @@ func (j *job) create(ctx context.Context, s *state) (ending, error) {
 	if s.mergedCreate {
 		return j.retry("waits for the create of an object that was merged into it"), nil
 	}
+	if held, err := j.awaitLook(ctx); held || err != nil {
+		return ending{recorded: held}, err
+	}
 	missing, err := s.missing(ctx, j.api.Create, j.api.Find)
 	if err != nil {
 		return j.unfit(err), nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -131,6 +132,8 @@ func (j *job) step(ctx context.Context) (ending, error) {
 		return j.delete(ctx, s)
 	case len(s.ids) > 0:
 		return j.update(ctx, s)
+	case j.Wish != publish && slices.ContainsFunc(s.records, func(r record) bool { return r.Erasing }):
+		return done, nil
 	}
 	return j.create(ctx, s)
 }

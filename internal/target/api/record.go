@@ -117,7 +117,7 @@ type Inherited struct {
 }
 
 // AnyInherited is a query that has a row while any is left.
-const AnyInherited = `select from crosswalk.held where inherited`
+const AnyInherited = `from crosswalk.held where inherited`
 
 // NextInherited returns some, all of one type.
 func NextInherited(ctx context.Context, db pg.DB) ([]Inherited, error) {

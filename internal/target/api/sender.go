@@ -268,6 +268,7 @@ func (s *Sender) tidy(ctx context.Context, pool *pgxpool.Pool) error {
 			insert into crosswalk.targets (name, last_error) select $1::text, ''
 			where not exists (select from crosswalk.targets where name = $1) on conflict do nothing`, s.system)
 		wakeOverdue(&b, s.system, created)
+		wakeLookedAt(&b, s.config, s.system)
 		return pg.Send(ctx, tx, &b)
 	})
 	if err == nil {

@@ -23,7 +23,7 @@ func init() {
 			e.RedactErrors(b, "targets")
 		})},
 		Merge:   owner.Untouched("the feed tells of both objects again"),
-		Respell: owner.Respell{Rows: map[string]string{"deleted_records": "type", "held": "type"}},
+		Respell: owner.Respell{Rows: map[string]string{"deleted_records": "type", "held": "type", "findings": "type, object_id"}},
 		Retain:  owner.Current,
 	})
 }

@@ -217,7 +217,7 @@ func (j *job) delete(ctx context.Context, s *state) (ending, error) {
 	if j.Unquiet > 0 && !r.Deleting {
 		return j.awaitQuiet(), nil
 	}
-	a, err := j.call(ctx, call{request: out}, j.begin(ctx, s, r, func(r *record) { r.Deleting, r.Last = true, "" }))
+	a, err := j.call(ctx, call{request: out}, j.begin(ctx, s, r, func(r *record) { r.Deleting, r.Erasing, r.Last = true, j.Wish == erase, "" }))
 	if err != nil {
 		return ending{}, err
 	}

@@ -37,6 +37,8 @@ type Record struct {
 	// Deleting means that we have asked for its delete. Returned means that a report has come after a delete.
 	Deleting bool `json:"deleting,omitzero"`
 	Returned bool `json:"returned,omitzero"`
+	// Erasing means that the delete was for an erasure, so its object gets no new record unless a person asks for that.
+	Erasing bool `json:"erasing,omitzero"`
 	// Adopted means that find has brought it up.
 	Adopted bool `json:"adopted,omitzero"`
 	// Spoke means that a value of the target's own has counted.

@@ -58,6 +58,10 @@ func (b builder) store(ctx context.Context, tx pgx.Tx, page []feed.Event) error 
 	if err := api.Enqueue(ctx, tx, b.config, page); err != nil {
 		return err
 	}
+	page, err := b.withhold(ctx, tx, page)
+	if err != nil {
+		return err
+	}
 	last := map[news]feed.Event{}
 	for _, e := range page {
 		for name, t := range b.config.Feed.Targets {

@@ -1219,6 +1219,109 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Drafted"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/alike/{type}/accept:
+    post:
+      operationId: post_alike_type_accept
+      summary: "Merge two look-alikes, keeping the older"
+      x-right: operate
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                a: {$ref: "#/components/schemas/Text"}
+                b: {$ref: "#/components/schemas/Text"}
+                pairs: {type: array, items: {$ref: "#/components/schemas/AlikeNames"}, description: "Several, in the place of a and b."}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Decided"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/alike/{type}/find:
+    post:
+      operationId: post_alike_type_find
+      summary: "List the objects that are like some values"
+      x-right: read
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                values: {type: object, additionalProperties: {type: string}, description: "The values by their fields."}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Likeness"}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/alike/{type}:
+    get:
+      operationId: get_alike_type
+      summary: "List the open proposals, likeliest first"
+      x-right: read
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/WeighPair"}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/alike/{type}/model:
+    get:
+      operationId: get_alike_type_model
+      summary: "Say what has been learnt of a type's data"
+      x-right: read
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/WeighModel"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/alike/{type}/reject:
+    post:
+      operationId: post_alike_type_reject
+      summary: "Say that two look-alikes are two things, for good"
+      x-right: operate
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                a: {$ref: "#/components/schemas/Text"}
+                b: {$ref: "#/components/schemas/Text"}
+                pairs: {type: array, items: {$ref: "#/components/schemas/AlikeNames"}, description: "Several, in the place of a and b."}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Decided"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/alike/{type}/scan:
+    post:
+      operationId: post_alike_type_scan
+      summary: "Learn from all objects of a type, and look at each"
+      x-right: operate
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                dry_run: {type: boolean, description: "Says what it would join and propose, and changes neither."}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Scanned"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/identifiers/correct:
     post:
       operationId: post_identifiers_correct
@@ -1832,6 +1935,12 @@ components:
         selected: {type: integer}
         changed: {type: integer}
         audit_id: {type: integer}
+    AlikeNames:
+      type: object
+      additionalProperties: false
+      properties:
+        a: {type: string}
+        b: {type: string}
     ApiFinding:
       type: object
       additionalProperties: false
@@ -1906,6 +2015,7 @@ components:
         from: {type: array, items: {type: string}}
         identifiers: {type: array, items: {type: string}}
         file: {type: string}
+        evidence: {type: string}
         selection: {type: string}
         force: {type: boolean}
     AuditEntry:
@@ -2100,6 +2210,14 @@ components:
         sources: {type: array, items: {$ref: "#/components/schemas/SourceStanding"}, nullable: true}
         quiet: {type: array, items: {$ref: "#/components/schemas/SourceStanding"}, nullable: true}
         chart: {type: array, items: {$ref: "#/components/schemas/TrafficBar"}, nullable: true}
+    Decided:
+      type: object
+      additionalProperties: false
+      required: [settled, audit_id]
+      properties:
+        settled: {type: integer}
+        left: {type: array, items: {$ref: "#/components/schemas/Unsettled"}}
+        audit_id: {type: integer}
     Described:
       type: object
       additionalProperties: false
@@ -2470,6 +2588,14 @@ components:
       properties:
         erasures: {type: array, items: {type: integer}, nullable: true}
         audit_id: {type: integer}
+    Likeness:
+      type: object
+      additionalProperties: false
+      required: [object_id, probability, fields]
+      properties:
+        object_id: {type: string}
+        probability: {type: number}
+        fields: {type: array, items: {$ref: "#/components/schemas/WeighEvidence"}, nullable: true}
     Linked:
       type: object
       additionalProperties: false
@@ -2819,6 +2945,15 @@ components:
         name: {type: string}
         revision: {type: integer}
         problem: {type: string}
+    Scanned:
+      type: object
+      additionalProperties: false
+      required: [type, objects, joined, proposals]
+      properties:
+        type: {type: string}
+        objects: {type: integer}
+        joined: {type: integer}
+        proposals: {type: integer}
     SeekBody:
       type: object
       additionalProperties: false
@@ -3073,6 +3208,14 @@ components:
         undone: {type: integer}
         left_count: {type: integer}
         left: {type: array, items: {$ref: "#/components/schemas/UndoLeft"}}
+    Unsettled:
+      type: object
+      additionalProperties: false
+      required: [a, b, why]
+      properties:
+        a: {type: string}
+        b: {type: string}
+        why: {type: string}
     UnwatchBody:
       type: object
       additionalProperties: false
@@ -3130,6 +3273,42 @@ components:
       required: [watermark]
       properties:
         watermark: {type: integer}
+    WeighEvidence:
+      type: object
+      additionalProperties: false
+      required: [field, agreement, weight]
+      properties:
+        field: {type: string}
+        agreement: {type: string}
+        weight: {type: number}
+    WeighLearnt:
+      type: object
+      additionalProperties: false
+      required: [field, kind, match, chance]
+      properties:
+        field: {type: string}
+        kind: {type: string}
+        match: {type: array, items: {type: number}}
+        chance: {type: array, items: {type: number}}
+    WeighModel:
+      type: object
+      additionalProperties: false
+      required: [prior, columns, objects]
+      properties:
+        prior: {type: number}
+        columns: {type: array, items: {$ref: "#/components/schemas/WeighLearnt"}, nullable: true}
+        objects: {type: integer}
+    WeighPair:
+      type: object
+      additionalProperties: false
+      required: [a, b, bits, probability, fields]
+      properties:
+        a: {type: string}
+        b: {type: string}
+        bits: {type: number}
+        probability: {type: number}
+        doubt: {type: string}
+        fields: {type: array, items: {$ref: "#/components/schemas/WeighEvidence"}, nullable: true}
     Whoami:
       type: object
       additionalProperties: false

@@ -236,7 +236,7 @@ func (s schemas) of(t reflect.Type, body bool) string {
 		return "{type: number}"
 	case reflect.Pointer:
 		return s.of(t.Elem(), body)
-	case reflect.Slice:
+	case reflect.Slice, reflect.Array:
 		return "{type: array, items: " + s.of(t.Elem(), body) + "}"
 	case reflect.Map:
 		return "{type: object, additionalProperties: " + s.of(t.Elem(), body) + "}"

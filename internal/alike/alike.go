@@ -1,0 +1,179 @@
+// Package alike stores what finding look-alikes needs: the objects that are due, their profiles and keys, and the pairs.
+// The rules are in weigh, and ops/lookalike does the work.
+package alike
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/crosswalk/crosswalk/internal/alike/weigh"
+	"github.com/crosswalk/crosswalk/internal/pg"
+)
+
+// Looks finds the work that is waiting.
+var Looks = []string{
+	`from crosswalk.alike_due order by type, id`,
+	`from crosswalk.alike_pairs where status in ('sure', 'accepted') order by type, turn`,
+}
+
+// Lock is for whoever writes a type's profiles or pairs. The type's own lock must not be asked for after it.
+func Lock(ctx context.Context, tx pgx.Tx, typ string) error { return pg.Lock(ctx, tx, "alike", typ) }
+
+// TryLock is Lock without the wait.
+func TryLock(ctx context.Context, tx pgx.Tx, typ string) (bool, error) {
+	return pg.TryLock(ctx, tx, "alike", typ)
+}
+
+// Changed has objects looked at.
+func Changed(b *pgx.Batch, typ string, objectIDs ...string) {
+	if len(objectIDs) > 0 {
+		b.Queue(`insert into crosswalk.alike_due (type, object_ids) values ($1, $2)`, typ, objectIDs)
+	}
+}
+
+// Due is some objects that are to be looked at.
+type Due struct {
+	ObjectIDs []string
+	rows      []int64
+}
+
+// ReadDue returns the oldest, until it has a number of them.
+func ReadDue(ctx context.Context, db pg.DB, typ string, enough int) (d Due, err error) {
+	type row struct {
+		ID        int64
+		ObjectIDs []string
+	}
+	err = pg.Each(ctx, db, func(r row) error {
+		d.rows, d.ObjectIDs = append(d.rows, r.ID), append(d.ObjectIDs, r.ObjectIDs...)
+		return nil
+	}, `
+		select id, object_ids from (
+			select *, sum(cardinality(object_ids)) over (order by id) - cardinality(object_ids) as before
+			from (select id, object_ids from crosswalk.alike_due where type = $1 order by id limit $2::integer) d) d
+		where before < $2::integer`, typ, enough)
+	d.ObjectIDs = slices.Compact(slices.Sorted(slices.Values(d.ObjectIDs)))
+	return d, err
+}
+
+// Done takes them out of the line.
+func (d Due) Done(b *pgx.Batch, typ string) {
+	b.Queue(`delete from crosswalk.alike_due where type = $1 and id = any($2::bigint[])`, typ, d.rows)
+}
+
+// Compact leaves each object in the line once, and returns how many there are. It needs Lock.
+func Compact(ctx context.Context, tx pgx.Tx, typ string, each int) (n int, err error) {
+	err = tx.QueryRow(ctx, `
+		with gone as (delete from crosswalk.alike_due where type = $1 returning object_ids),
+		ids as (select id, row_number() over () - 1 as n from (select distinct unnest(object_ids) as id from gone) d),
+		put as (insert into crosswalk.alike_due (type, object_ids) select $1, array_agg(id) from ids group by n / $2::integer)
+		select count(*) from ids`, typ, each).Scan(&n)
+	return n, err
+}
+
+// State is how far a type has got.
+type State struct {
+	Settings string
+	// Model is nil until the first scan.
+	Model   *weigh.Model
+	Objects int
+	// Scan names the one that is under way.
+	Scan   string
+	voided []int64
+}
+
+// ReadState returns the zero State for a type that has none.
+func ReadState(ctx context.Context, db pg.DB, typ string) (s State, err error) {
+	var model []byte
+	err = db.QueryRow(ctx, `select settings, model, objects, coalesce(scan, ''), voided from crosswalk.alike_types where type = $1`, typ).
+		Scan(&s.Settings, &model, &s.Objects, &s.Scan, &s.voided)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return s, nil
+	}
+	if err != nil || model == nil {
+		return s, err
+	}
+	if err = json.Unmarshal(model, &s.Model); err == nil {
+		s.Model.Ready()
+	}
+	slices.Sort(s.voided)
+	return s, err
+}
+
+// Voided reports whether the scan may have read of an object what no longer holds.
+func (s *State) Voided(objectID string) bool {
+	_, found := slices.BinarySearch(s.voided, pg.LockKey(objectID))
+	return found
+}
+
+// BeginScan makes a scan the one that may write. All that is due by now is its to look at, and so is what it returns.
+func BeginScan(ctx context.Context, tx pgx.Tx, typ, scan string) (d Due, err error) {
+	if err := Lock(ctx, tx, typ); err != nil {
+		return d, err
+	}
+	_, err = tx.Exec(ctx, `
+		insert into crosswalk.alike_types (type, scan) values ($1, $2)
+		on conflict (type) do update set scan = $2, voided = '{}'`, typ, scan)
+	if err == nil {
+		d.rows, err = pg.Column[int64](ctx, tx, `select id from crosswalk.alike_due where type = $1`, typ)
+	}
+	return d, err
+}
+
+// EndScan stores what a scan has learnt.
+func EndScan(b *pgx.Batch, typ, settings string, model *weigh.Model) error {
+	raw, err := json.Marshal(model)
+	b.Queue(`update crosswalk.alike_types set settings = $2, model = $3::text::json, scan = null, voided = '{}' where type = $1`,
+		typ, settings, string(raw))
+	return err
+}
+
+// Backlog counts the objects that are due, as far as a bound on the rows lets it.
+func Backlog(ctx context.Context, db pg.DB, typ string) (n int, err error) {
+	err = db.QueryRow(ctx, `
+		select coalesce(sum(cardinality(object_ids)), 0) from (select object_ids from crosswalk.alike_due where type = $1 order by id limit 5000) d`,
+		typ).Scan(&n)
+	return n, err
+}
+
+// Abandoned returns a type that has anything stored and is not among those given, or "".
+func Abandoned(ctx context.Context, db pg.DB, configured []string) (typ string, err error) {
+	err = db.QueryRow(ctx, `
+		select coalesce(min(type), '') from (
+			select type from crosswalk.alike_types union all `+pg.Distinct("type", "crosswalk.alike_due", "true")+`
+		) t where type <> all($1::text[])`, configured).Scan(&typ)
+	return typ, err
+}
+
+// Clear removes all of a type but the pairs that are settled.
+func Clear(ctx context.Context, tx pgx.Tx, typ string) error {
+	if err := Lock(ctx, tx, typ); err != nil {
+		return err
+	}
+	var b pgx.Batch
+	for _, table := range []string{"alike_types", "alike_due", "alike_profiles", "alike_keys"} {
+		b.Queue(`delete from crosswalk.`+table+` where type = $1`, typ)
+	}
+	b.Queue(`delete from crosswalk.alike_pairs where type = $1 and status not in ('joined', 'apart')`, typ)
+	return pg.Send(ctx, tx, &b)
+}
+
+// Holds is the SQL for whether an object may yet turn out to be a duplicate. Its arguments are expressions.
+func Holds(typ, objectID string) string {
+	open := func(side string) string {
+		return ` or exists (select from crosswalk.alike_pairs p where (p.type, p.` + side + `) = (` + typ + `, ` + objectID + `)
+			and p.status not in ('joined', 'apart') offset 0)`
+	}
+	return `(not exists (select from crosswalk.alike_profiles p where (p.type, p.object_id) = (` + typ + `, ` + objectID + `)
+		and looked offset 0)` + open("a") + open("b") + `)`
+}
+
+// Releases is the SQL for whether an object that was held back need be no longer. types has those with alike.
+func Releases(typ, objectID, types string) string {
+	return `(` + typ + ` <> all(` + types + `::text[]) or not ` + Holds(typ, objectID) + ` or exists (
+		select from crosswalk.objects o where (o.type, o.object_id) = (` + typ + `, ` + objectID + `) and (deleted or merged_into is not null) offset 0))`
+}
