@@ -155,7 +155,7 @@ func (s *alikeSet) review(ctx context.Context, r running) error {
 	return nil
 }
 
-const lookedAtAll = `exists (select from crosswalk.alike_types where scan is null) and not exists (select from crosswalk.alike_due)
+const lookedAtAll = `exists (select from crosswalk.alike_types where scan is null) and not exists (select from crosswalk.due where follower = 'alike')
 	and not exists (select from crosswalk.alike_pairs where status = 'sure')`
 
 // loaded runs fn once a backfill without alike has brought the records in, and the index has caught up.

@@ -31,7 +31,7 @@ feed:
 	atTarget := func(records, waiting int) {
 		t.Helper()
 		eventually(t, "the target has what is not in doubt", func() bool {
-			return e.Count(`crosswalk.identifiers where system_id = 'CRM'`) >= records && e.Count(`crosswalk.alike_due`) == 0 &&
+			return e.Count(`crosswalk.identifiers where system_id = 'CRM'`) >= records && e.Count(`crosswalk.due where follower = 'alike'`) == 0 &&
 				e.Count(`crosswalk.unsent`) == waiting && e.Count(`crosswalk.unsent where status = 'waiting'`) == waiting
 		})
 		require.Equal(t, records, e.Count(`crosswalk.identifiers where system_id = 'CRM'`))

@@ -253,3 +253,9 @@ func numbered(n int, format string) (lines []string) {
 	}
 	return lines
 }
+
+// named waits until every object can be found by its name.
+func (e *env) named() {
+	e.t.Helper()
+	eventually(e.t, "the names are indexed", func() bool { return e.Count(`crosswalk.due where follower = 'names'`) == 0 })
+}

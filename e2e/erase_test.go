@@ -37,7 +37,8 @@ const personal = `public.customers public.phones public.orders crosswalk.message
 	crosswalk.new_events crosswalk.events crosswalk.outbox crosswalk.consumers crosswalk.targets crosswalk.subscribers
 	crosswalk.index_documents crosswalk.index_terms crosswalk.index_updates crosswalk.erasure_requests
 	crosswalk.unsent crosswalk.held crosswalk.clocks crosswalk.findings crosswalk.deleted_records
-	crosswalk.sayings crosswalk.history crosswalk.kept_rows crosswalk.withheld`
+	crosswalk.sayings crosswalk.history crosswalk.kept_rows crosswalk.withheld
+	crosswalk.names crosswalk.name_words crosswalk.loads crosswalk.refused_rows`
 
 // derived lists those that stand for the person by a hash or a number, with a query for such rows.
 var derived = map[string]string{
@@ -53,7 +54,9 @@ var impersonal = map[string]string{
 	"public.queued_about_her":     "this test's own",
 	"crosswalk.unlearned":         "none of hers here; internal/ops tests their erasure",
 	"crosswalk.alike_types":       "weights and counts",
-	"crosswalk.alike_due":         "none of hers here; internal/ops tests their erasure",
+	"crosswalk.named_types":       "types' names and their settings",
+	"crosswalk.alerts":            "counts, and the configuration's names",
+	"crosswalk.due":               "none of hers here; internal/ops tests their erasure",
 	"crosswalk.alike_profiles":    "the same",
 	"crosswalk.alike_keys":        "the same",
 	"crosswalk.alike_pairs":       "the same",
@@ -126,6 +129,7 @@ func TestAfterAnErasureNeitherDatabaseNorTemporalHasThePerson(t *testing.T) {
 	stop := e.worker()
 	e.liveHerLife()
 	e.indexed()
+	e.named()
 	stop()
 	e.leaveHerOnTheWay()
 
@@ -222,6 +226,10 @@ func (e *env) leaveHerOnTheWay() {
 		held as (insert into crosswalk.held values ('customer', 'CRM', 'quill-crm-7', '{}')),
 		findings as (insert into crosswalk.findings values ('customer', 'CRM', 'quill-crm-7', '', 'extra', '{}')),
 		withheld as (insert into crosswalk.withheld select type, object_id, '{}' from her),
+		load as (
+			insert into crosswalk.loads (actor, file_name, mapping, export, complete, status, body)
+			values ('ana', 'crm.csv', 'crm', 'x', false, 'checked', 'id,email,name\nquill-crm-7,,') returning id),
+		refused as (insert into crosswalk.refused_rows select id, 1, 2, 'no email', '{"id": "quill-crm-7"}' from load),
 		clocks as (insert into crosswalk.clocks select type, object_id, '{}' from her),
 		child as (
 			insert into crosswalk.unsent (type, object_id, target, status, note, parent_type, parent_id)

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -162,13 +161,7 @@ func TestTheExamplesCRMFollowsRepairsAndIsCreditedOnlyWithItsOwnEdits(t *testing
 		t.Helper()
 		require.EventuallyWithT(t, func(c *assert.CollectT) {
 			x.atRest()
-			var accounts []struct{ Name, Phone string }
-			assert.NoError(c, json.Unmarshal([]byte(x.run(`curl -s "$CRM_URL/accounts"`)), &accounts))
-			var all []string
-			for _, a := range accounts {
-				all = append(all, a.Name+"|"+a.Phone)
-			}
-			assert.ElementsMatch(c, want, all)
+			assert.ElementsMatch(c, want, x.accounts())
 		}, process.Patience, 200*time.Millisecond)
 	}
 	x.Accept(`ERP/1 customer ERP:1 {"name": "Dee", "email": "dee@example.com"}`,

@@ -14,7 +14,7 @@ const module = "github.com/crosswalk/crosswalk/"
 
 // layers lists the entries of internal/ as docs/architecture.md does. Each may import only those before it.
 var layers = []string{
-	"text", "loop", "pg", "format", "message", "step", "config", "owner",
+	"text", "loop", "trace", "pg", "format", "message", "step", "config", "owner",
 	"identity", "choose", "queue", "journal", "caller", "intake", "handler", "feed", "alike", "target", "apply", "source", "index",
 	"temporal", "ops", "action", "web", "app", "testkit",
 }

@@ -21,6 +21,8 @@ type tab struct {
 	t    *testing.T
 	page *rod.Page
 	site string
+	// inspected has the kinds of page that inspect has seen. While it is nil, none is inspected.
+	inspected map[string]bool
 
 	mu     sync.Mutex
 	faults []string
@@ -81,6 +83,7 @@ func (b *tab) leave(what string, fn func(*rod.Page)) {
 		loaded()
 		p.MustElement("footer")
 	})
+	b.inspect()
 }
 
 func (b *tab) resize(width int) {
@@ -124,9 +127,13 @@ func (b *tab) press(keys ...input.Key) {
 func (b *tab) fill(name, value string) {
 	b.t.Helper()
 	b.do("fill in "+name, func(p *rod.Page) {
-		field := p.MustElement(fmt.Sprintf("main [name=%s]:not([type=hidden])", name))
+		field := p.MustElement(fmt.Sprintf("main [name=%q]:not([type=hidden])", name))
 		if field.MustMatches("select") {
 			field.MustSelect(value)
+			return
+		}
+		if field.MustMatches("[type=file]") {
+			field.MustSetFiles(value)
 			return
 		}
 		field.MustSelectAllText().MustInput(value)
@@ -173,10 +180,36 @@ func (b *tab) awaits(text string) {
 		shown, err := b.page.Timeout(process.Patience).Eval(`() => document.readyState === "complete" && document.body.innerText`)
 		return err == nil && strings.Contains(strings.Join(strings.Fields(shown.Value.Str()), " "), text)
 	})
+	b.inspect()
 }
 
 func (b *tab) signIn(token string) {
 	b.t.Helper()
 	b.fill("token", token)
 	b.click("Sign in")
+}
+
+// settles waits until the page has stopped reloading itself.
+func (b *tab) settles() {
+	b.t.Helper()
+	eventually(b.t, "the page stands still", func() bool {
+		still, err := b.page.Timeout(process.Patience).Eval(`() => document.readyState === "complete" && !document.querySelector("[http-equiv=refresh]")`)
+		return err == nil && still.Value.Bool()
+	})
+	b.inspect()
+}
+
+// reloadsUntil is awaits for a page that stands still.
+func (b *tab) reloadsUntil(text string) {
+	b.t.Helper()
+	eventually(b.t, "the page shows "+text, func() bool { b.reload(); return strings.Contains(b.text(), text) })
+}
+
+// download returns what a link of the page saves.
+func (b *tab) download(text string) string {
+	b.t.Helper()
+	folder := b.t.TempDir()
+	saved := b.page.Browser().Timeout(process.Patience).WaitDownload(folder)
+	b.do("download", func(p *rod.Page) { control(p, text).MustClick() })
+	return readFile(b.t, folder+"/"+saved().GUID)
 }

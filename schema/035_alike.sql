@@ -11,12 +11,13 @@ create table crosswalk.alike_types (
     voided   bigint[] not null default '{}'
 );
 
--- Objects that are to be looked at. Those of one transaction share a row.
-create table crosswalk.alike_due (
+-- Changed objects that a follower of the engine has yet to look at. Those of one transaction share a row.
+create table crosswalk.due (
+    follower   text collate "C" not null,
     type       text collate "C" not null,
     id         bigint generated always as identity,
     object_ids text[] not null,
-    primary key (type, id)
+    primary key (follower, type, id)
 );
 
 -- What an object's sources say in the fields that are compared.

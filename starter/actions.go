@@ -10,8 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/crosswalk/crosswalk/internal/text"
 
 	"github.com/spf13/cobra"
 
@@ -143,7 +142,7 @@ func (a *app) printReport(r action.Report) {
 
 func readLines(in io.Reader) ([]string, error) {
 	const most = 16 << 20
-	all, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), most+1))
+	all, err := io.ReadAll(io.LimitReader(text.Decode(in), most+1))
 	if len(all) > most {
 		return nil, errors.New("standard input is longer than 16 MiB")
 	}

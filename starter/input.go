@@ -4,6 +4,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/crosswalk/crosswalk/internal/app/cli"
+
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
@@ -24,7 +26,7 @@ func (f *inputFlags) addFlags(cmd *cobra.Command) {
 }
 
 func (f *inputFlags) of(names []string) sendops.Input {
-	in := sendops.Input{Format: f.Format, Completeness: f.Completeness, Warn: warnLine}
+	in := sendops.Input{Format: f.Format, Completeness: f.Completeness, Warn: warnLine, By: cli.UserName()}
 	for _, name := range names {
 		in.Files = append(in.Files, inputFile(name))
 	}

@@ -2,7 +2,10 @@
 package main
 
 import (
+	"context"
 	"os"
+
+	"github.com/crosswalk/crosswalk/internal/trace"
 
 	"github.com/spf13/cobra"
 
@@ -31,5 +34,9 @@ Exit status: 0 fine; 1 something refused, failed or not found; 2 wrong use; 3 --
 	root.AddCommand(a.initConfig(), a.console(), a.configCommands(), a.test(), a.sources())
 	root.AddCommand(&cobra.Command{Use: "alike", Short: "Find and settle the objects that are probably one thing"})
 	a.addActions(root)
-	os.Exit(cli.Main(root))
+	flush, err := trace.Setup(context.Background())
+	cobra.CheckErr(err)
+	status := cli.Main(root)
+	flush()
+	os.Exit(status)
 }

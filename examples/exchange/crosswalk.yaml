@@ -7,6 +7,9 @@ types:
     choose:
       fields: {name: [ERP, SHOPIFY, CRM]}
       deleted_by: [ERP]
+    # A customer under a second email address is put before a person, and is kept from the CRM until then.
+    alike:
+      fields: {name: organization, city: place, phone: phone, email: email}
     table:
       name: customers
       # No system knows another's customer ids. They meet by email address, and are known by their ids from then on.

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -63,8 +64,12 @@ lists what it could not move. What has arrived since goes where it belongs. It r
 			return objectops.On(c.Ops).PreviewUnmerge(ctx, in.request(c))
 		},
 		Confirm: func(in unmerging, p *objectops.RepairPreview) Confirmation {
-			return withRepair(p, "Unmerge "+in.Type+" "+text.ShortID(in.Drop), "Unmerge",
-				text.ShortID(in.Drop)+" becomes an object of its own again, with the identifiers, values and references that it had.")
+			name := cmp.Or(p.After, p.Before).Name(in.Drop)
+			c := withRepair(p, "Unmerge "+name, "Unmerge", name+" becomes an object of its own again, with the identifiers, values and references that it had.")
+			for _, left := range p.Result.Left {
+				c.Points = append(c.Points, "Not moved back: "+left+".")
+			}
+			return c
 		},
 	})
 }
@@ -89,6 +94,10 @@ func confirmMerge(in merging, p *objectops.RepairPreview) Confirmation {
 		c.Points = append(c.Points, "References in "+text.Plural(p.Repointed, "other object")+" move to the one that is kept.")
 	}
 	c.Points = append(c.Points, "A merge can be undone from the page of the kept object.")
+	if len(p.Before.Objects) == 1 && p.Refusal == "" {
+		c.Title, c.Obstacles = "Merge "+keep, []string{"they are one object already, so somebody has merged them meanwhile"}
+		return c
+	}
 	c.Other, c.OtherWith = "Keep "+drop+" instead", map[string]string{"keep": string(in.Drop), "drop": in.Keep}
 	if len(p.Settles) > 0 {
 		c.Option, c.OptionText = "retry", "Then retry the messages that this settles"

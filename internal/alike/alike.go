@@ -3,9 +3,12 @@
 package alike
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/crosswalk/crosswalk/internal/identity/due"
 
 	"github.com/jackc/pgx/v5"
 
@@ -17,7 +20,7 @@ import (
 
 // Looks finds the work that is waiting.
 var Looks = []string{
-	`from crosswalk.alike_due order by type, id`,
+	due.Alike.Any(),
 	`from crosswalk.alike_pairs where status in ('sure', 'accepted') order by type, turn`,
 }
 
@@ -27,52 +30,6 @@ func Lock(ctx context.Context, tx pgx.Tx, typ string) error { return pg.Lock(ctx
 // TryLock is Lock without the wait.
 func TryLock(ctx context.Context, tx pgx.Tx, typ string) (bool, error) {
 	return pg.TryLock(ctx, tx, "alike", typ)
-}
-
-// Changed has objects looked at.
-func Changed(b *pgx.Batch, typ string, objectIDs ...string) {
-	if len(objectIDs) > 0 {
-		b.Queue(`insert into crosswalk.alike_due (type, object_ids) values ($1, $2)`, typ, objectIDs)
-	}
-}
-
-// Due is some objects that are to be looked at.
-type Due struct {
-	ObjectIDs []string
-	rows      []int64
-}
-
-// ReadDue returns the oldest, until it has a number of them.
-func ReadDue(ctx context.Context, db pg.DB, typ string, enough int) (d Due, err error) {
-	type row struct {
-		ID        int64
-		ObjectIDs []string
-	}
-	err = pg.Each(ctx, db, func(r row) error {
-		d.rows, d.ObjectIDs = append(d.rows, r.ID), append(d.ObjectIDs, r.ObjectIDs...)
-		return nil
-	}, `
-		select id, object_ids from (
-			select *, sum(cardinality(object_ids)) over (order by id) - cardinality(object_ids) as before
-			from (select id, object_ids from crosswalk.alike_due where type = $1 order by id limit $2::integer) d) d
-		where before < $2::integer`, typ, enough)
-	d.ObjectIDs = slices.Compact(slices.Sorted(slices.Values(d.ObjectIDs)))
-	return d, err
-}
-
-// Done takes them out of the line.
-func (d Due) Done(b *pgx.Batch, typ string) {
-	b.Queue(`delete from crosswalk.alike_due where type = $1 and id = any($2::bigint[])`, typ, d.rows)
-}
-
-// Compact leaves each object in the line once, and returns how many there are. It needs Lock.
-func Compact(ctx context.Context, tx pgx.Tx, typ string, each int) (n int, err error) {
-	err = tx.QueryRow(ctx, `
-		with gone as (delete from crosswalk.alike_due where type = $1 returning object_ids),
-		ids as (select id, row_number() over () - 1 as n from (select distinct unnest(object_ids) as id from gone) d),
-		put as (insert into crosswalk.alike_due (type, object_ids) select $1, array_agg(id) from ids group by n / $2::integer)
-		select count(*) from ids`, typ, each).Scan(&n)
-	return n, err
 }
 
 // State is how far a type has got.
@@ -111,17 +68,17 @@ func (s *State) Voided(objectID string) bool {
 }
 
 // BeginScan makes a scan the one that may write. All that is due by now is its to look at, and so is what it returns.
-func BeginScan(ctx context.Context, tx pgx.Tx, typ, scan string) (d Due, err error) {
+func BeginScan(ctx context.Context, tx pgx.Tx, typ, scan string) (covered due.Taken, err error) {
 	if err := Lock(ctx, tx, typ); err != nil {
-		return d, err
+		return covered, err
 	}
 	_, err = tx.Exec(ctx, `
 		insert into crosswalk.alike_types (type, scan) values ($1, $2)
 		on conflict (type) do update set scan = $2, voided = '{}'`, typ, scan)
-	if err == nil {
-		d.rows, err = pg.Column[int64](ctx, tx, `select id from crosswalk.alike_due where type = $1`, typ)
+	if err != nil {
+		return covered, err
 	}
-	return d, err
+	return due.Alike.All(ctx, tx, typ)
 }
 
 // EndScan stores what a scan has learnt.
@@ -132,21 +89,11 @@ func EndScan(b *pgx.Batch, typ, settings string, model *weigh.Model) error {
 	return err
 }
 
-// Backlog counts the objects that are due, as far as a bound on the rows lets it.
-func Backlog(ctx context.Context, db pg.DB, typ string) (n int, err error) {
-	err = db.QueryRow(ctx, `
-		select coalesce(sum(cardinality(object_ids)), 0) from (select object_ids from crosswalk.alike_due where type = $1 order by id limit 5000) d`,
-		typ).Scan(&n)
-	return n, err
-}
-
-// Abandoned returns a type that has anything stored and is not among those given, or "".
-func Abandoned(ctx context.Context, db pg.DB, configured []string) (typ string, err error) {
-	err = db.QueryRow(ctx, `
-		select coalesce(min(type), '') from (
-			select type from crosswalk.alike_types union all `+pg.Distinct("type", "crosswalk.alike_due", "true")+`
-		) t where type <> all($1::text[])`, configured).Scan(&typ)
-	return typ, err
+// Types returns those that have anything stored, but for pairs.
+func Types(ctx context.Context, db pg.DB) ([]string, error) {
+	scanned, err := pg.Column[string](ctx, db, `select type from crosswalk.alike_types`)
+	waiting, failure := due.Alike.Types(ctx, db)
+	return append(scanned, waiting...), cmp.Or(err, failure)
 }
 
 // Clear removes all of a type but the pairs that are settled.
@@ -155,11 +102,12 @@ func Clear(ctx context.Context, tx pgx.Tx, typ string) error {
 		return err
 	}
 	var b pgx.Batch
-	for _, table := range []string{"alike_types", "alike_due", "alike_profiles", "alike_keys"} {
+	for _, table := range []string{"alike_types", "alike_profiles", "alike_keys"} {
 		b.Queue(`delete from crosswalk.`+table+` where type = $1`, typ)
 	}
 	b.Queue(`delete from crosswalk.alike_pairs where type = $1 and status not in ('joined', 'apart')`, typ)
-	return pg.Send(ctx, tx, &b)
+	waiting, err := due.Alike.All(ctx, tx, typ)
+	return cmp.Or(err, pg.Send(ctx, tx, &b), waiting.Done(ctx, tx))
 }
 
 // Holds is the SQL for whether an object may yet turn out to be a duplicate. Its arguments are expressions.

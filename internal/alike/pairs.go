@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/crosswalk/crosswalk/internal/identity/due"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/go-json-experiment/json"
@@ -182,7 +184,13 @@ func Put(b *pgx.Batch, typ string, status Status, auditID int64, pairs ...weigh.
 }
 
 // Void has objects looked at afresh. The joins that were planned for them are dropped, also by a scan that is under way.
-func Void(ctx context.Context, tx pgx.Tx, typ string, objectIDs ...string) (dropped []Names, err error) {
+func Void(ctx context.Context, tx pgx.Tx, typ string, objectIDs ...string) error {
+	_, err := void(ctx, tx, typ, objectIDs, nil)
+	return err
+}
+
+// void returns the joins that it has dropped. The erased do not go in line.
+func void(ctx context.Context, tx pgx.Tx, typ string, objectIDs, erased []string) (dropped []Names, err error) {
 	if err := Lock(ctx, tx, typ); err != nil {
 		return nil, err
 	}
@@ -203,14 +211,14 @@ func Void(ctx context.Context, tx pgx.Tx, typ string, objectIDs ...string) (drop
 		hashes[i] = pg.LockKey(id)
 	}
 	b.Queue(`update crosswalk.alike_types set voided = voided || $2::bigint[] where type = $1 and scan is not null`, typ, hashes)
-	Reopen(&b, typ, all...)
+	Reopen(&b, typ, slices.DeleteFunc(all, func(id string) bool { return slices.Contains(erased, id) })...)
 	return dropped, pg.Send(ctx, tx, &b)
 }
 
 // Reopen has objects looked at, whether they have changed or not.
 func Reopen(b *pgx.Batch, typ string, objectIDs ...string) {
 	b.Queue(`update crosswalk.alike_profiles set looked = false where type = $1 and object_id = any($2::text[])`, typ, objectIDs)
-	Changed(b, typ, objectIDs...)
+	due.Alike.Add(b, typ, objectIDs...)
 }
 
 // Part notes that pairs are not one thing.
@@ -219,7 +227,7 @@ func Part(ctx context.Context, tx pgx.Tx, typ string, pairs ...weigh.Pair) error
 	for _, p := range pairs {
 		ids = append(ids, p.A, p.B)
 	}
-	if _, err := Void(ctx, tx, typ, ids...); err != nil {
+	if err := Void(ctx, tx, typ, ids...); err != nil {
 		return err
 	}
 	var b pgx.Batch
@@ -243,4 +251,32 @@ func LastTurn(ctx context.Context, db pg.DB) (turn int64, err error) {
 func JoinedSince(ctx context.Context, db pg.DB, typ string, turn int64) (n int, err error) {
 	err = db.QueryRow(ctx, `select count(*) from crosswalk.alike_pairs where (type, status) = ($1, 'joined') and turn > $2`, typ, turn).Scan(&n)
 	return n, err
+}
+
+// TakeNext returns the likeliest proposal that no other desk has and the reviewer has not put off, or nil. It is then that desk's for a while.
+func TakeNext(ctx context.Context, tx pgx.Tx, typ, reviewer, desk string) (*Pair, error) {
+	taken, err := pg.All[Names](ctx, tx, `
+		update crosswalk.alike_pairs set taken_by = $3, taken_until = now() + interval '10 minutes' where ctid = (
+			select ctid from crosswalk.alike_pairs where type = $1 and `+isProposal+` and $2 <> all(put_off)
+			  and (taken_by is null or taken_by = $3 or taken_until < now()) order by type, bits desc, a, b limit 1 for update skip locked)
+		returning a, b`, typ, reviewer, desk)
+	pairs, failure := Named(ctx, tx, typ, taken)
+	if len(pairs) == 0 {
+		return nil, cmp.Or(err, failure)
+	}
+	return &pairs[0], nil
+}
+
+// PutOff leaves a proposal to other reviewers.
+func PutOff(ctx context.Context, db pg.DB, typ, reviewer string, pair Names) error {
+	_, err := db.Exec(ctx, `update crosswalk.alike_pairs set put_off = put_off || $4::text, taken_by = null where `+named,
+		typ, []string{pair.A}, []string{pair.B}, reviewer)
+	return err
+}
+
+// TakeUp ends that for all that a reviewer has put off.
+func TakeUp(ctx context.Context, db pg.DB, typ, reviewer string) error {
+	_, err := db.Exec(ctx, `update crosswalk.alike_pairs set put_off = array_remove(put_off, $2) where type = $1 and `+isProposal+` and $2 = any(put_off)`,
+		typ, reviewer)
+	return err
 }

@@ -3,6 +3,8 @@ package alike
 import (
 	"context"
 
+	"github.com/crosswalk/crosswalk/internal/identity/due"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/alike/weigh"
@@ -12,7 +14,7 @@ import (
 
 func init() {
 	owner.Register(owner.Tables{
-		Names: []string{"alike_types", "alike_due", "alike_profiles", "alike_keys", "alike_pairs"}, Holds: "look-alikes",
+		Names: []string{"alike_types", "alike_profiles", "alike_keys", "alike_pairs"}, Holds: "look-alikes",
 		Erase:   owner.Erase{Finish: erase},
 		Merge:   owner.Merge{Do: merge, Undo: unmerge},
 		Respell: owner.NoIdentifiers,
@@ -22,7 +24,7 @@ func init() {
 
 func erase(ctx context.Context, tx pgx.Tx, e *owner.Erasure) error {
 	typ := e.Named.Type
-	planned, err := Void(ctx, tx, typ, e.ObjectIDs...)
+	planned, err := void(ctx, tx, typ, e.ObjectIDs, e.ObjectIDs)
 	if err != nil {
 		return err
 	}
@@ -38,10 +40,6 @@ func erase(ctx context.Context, tx pgx.Tx, e *owner.Erasure) error {
 	}
 	var b pgx.Batch
 	e.Counted(&b, "look-alike entries", `delete from crosswalk.alike_pairs where `+ofObjects, typ, e.ObjectIDs)
-	b.Queue(`
-		update crosswalk.alike_due set object_ids = array(select id from unnest(object_ids) id where id <> all($2::text[]))
-		where type = $1 and object_ids && $2::text[]`, typ, e.ObjectIDs)
-	b.Queue(`delete from crosswalk.alike_due where type = $1 and object_ids = '{}'`, typ)
 	return pg.Send(ctx, tx, &b)
 }
 
@@ -52,8 +50,8 @@ func merge(ctx context.Context, tx pgx.Tx, m *owner.Merging) error {
 	}
 	var b pgx.Batch
 	if m.Planned {
-		Changed(&b, m.Type, m.Keep)
-	} else if _, err := Void(ctx, tx, m.Type, m.Keep, m.Drop); err != nil {
+		due.Alike.Add(&b, m.Type, m.Keep)
+	} else if err := Void(ctx, tx, m.Type, m.Keep, m.Drop); err != nil {
 		return err
 	}
 	b.Queue(`
@@ -74,8 +72,7 @@ func unmerge(ctx context.Context, tx pgx.Tx, m *owner.Merging) error {
 		return err
 	}
 	if m.Planned {
-		_, err := Void(ctx, tx, m.Type, m.Keep, m.Drop)
-		return err
+		return Void(ctx, tx, m.Type, m.Keep, m.Drop)
 	}
 	return Part(ctx, tx, m.Type, weigh.Pair{A: m.Keep, B: m.Drop})
 }

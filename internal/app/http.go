@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/trace"
+
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/pg"
@@ -68,7 +70,7 @@ func (s *Service) serveHTTP(ctx context.Context, l *listeners) {
 func (s *Service) serve(ctx context.Context, listener net.Listener, mux *http.ServeMux) {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	server := &http.Server{
-		Handler: access.WithHeaders(mux), MaxHeaderBytes: 64 << 10,
+		Handler: access.WithHeaders(trace.Handler(mux)), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 	}
 	s.tasks.Go(func() {

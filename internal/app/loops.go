@@ -5,6 +5,12 @@ import (
 	"errors"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/identity/due"
+	"github.com/crosswalk/crosswalk/internal/intake/loads"
+	"github.com/crosswalk/crosswalk/internal/ops/naming"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
@@ -150,6 +156,12 @@ func (g *generation) databaseLoops() []loop.Loop {
 				return false, pg.InTx(ctx, g.pool, func(tx pgx.Tx) error { return outbound.Release(ctx, tx, g.config) })
 			},
 		},
+		{
+			Name: "name objects", Gap: 500 * time.Millisecond, Looks: []string{due.Names.Any()},
+			Pass: (&naming.Follower{Engine: g.engine}).Pass,
+		},
+		{Name: "check and store loaded files", Gap: 100 * time.Millisecond, Looks: []string{loads.Due}, Pass: sendops.On(g.ops).ContinueLoad},
+		{Name: "post alerts", Every: 5 * time.Second, Limit: passLimit, Pass: systemops.On(g.ops).Alert},
 		{Name: "index a table's email addresses", Every: 30 * time.Second, Pass: g.indexEmails},
 		{
 			Name: "count messages by the hour", Every: 5 * time.Second, Limit: passLimit,

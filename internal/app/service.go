@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/trace"
+
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
@@ -98,6 +100,11 @@ func (s *Service) Subscribe(name string, fn subscribe.Func) error {
 
 // Run works until ctx ends, and then stops gracefully. It needs the database to start, and waits for Temporal.
 func (s *Service) Run(parent context.Context) error {
+	flush, err := trace.Setup(parent)
+	if err != nil {
+		return err
+	}
+	defer flush()
 	ctx, stop := context.WithCancelCause(parent)
 	s.stop = stop
 	stop(s.work(ctx))

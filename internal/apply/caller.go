@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/crosswalk/crosswalk/internal/step"
+
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
@@ -18,6 +20,8 @@ import (
 type caller interface {
 	// lock returns nil where gather has no further locks to take.
 	lock(ctx context.Context, tx pgx.Tx, ids identity.Map, messages []*message.Message) (*identity.Locks, error)
+	// step names it in traces.
+	step() string
 	// owns reports whether a member's item is still the caller's to work on.
 	owns(m *member, item *queue.Item) bool
 	// look leaves each member with its decision, and writes nothing.
@@ -36,6 +40,10 @@ type workflows struct{ stage Stage }
 
 func (workflows) lock(ctx context.Context, tx pgx.Tx, ids identity.Map, messages []*message.Message) (*identity.Locks, error) {
 	return ids.Lock(ctx, tx, messages...)
+}
+
+func (w workflows) step() string {
+	return [...]string{Resolve: step.ResolveIdentifiers, Enrich: step.EnrichIdentifiers, Invoke: step.InvokeHandler}[w.stage]
 }
 
 func (workflows) owns(m *member, item *queue.Item) bool {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/alike"
+	"github.com/crosswalk/crosswalk/internal/identity/due"
 
 	"github.com/jackc/pgx/v5"
 
@@ -168,15 +168,17 @@ func end(b *pgx.Batch, members []*member) {
 	waits.Announce(b, changes...)
 }
 
-// noteChanges has the members' objects looked at for look-alikes.
+// noteChanges puts the members' objects in the lines of those that follow behind.
 func (e *Engine) noteChanges(b *pgx.Batch, members []*member) {
 	changed := map[string][]string{}
 	for _, m := range members {
-		if id := m.outcome.ObjectID; id != "" && e.Config.Types[m.Type].Alike != nil {
+		if id := m.outcome.ObjectID; id != "" {
 			changed[m.Type] = append(changed[m.Type], id)
 		}
 	}
 	for typ, ids := range changed {
-		alike.Changed(b, typ, ids...)
+		if due.Names.Add(b, typ, ids...); e.Config.Types[typ].Alike != nil {
+			due.Alike.Add(b, typ, ids...)
+		}
 	}
 }

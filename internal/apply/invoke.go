@@ -118,9 +118,14 @@ func (p *pass) call(ctx context.Context, tx pgx.Tx, set []*member, until time.Ti
 	}
 	p.invoked = true
 	budget := handler.Budget{Each: p.timeout(set[0].Type), Until: until}
-	noting, adoptions := handler.WithAdoptions(ctx)
+	traced, end := spans(ctx, "handler", set, func(m *member) string { return m.span })
+	// What a handler does for several belongs to none of their traces.
+	if len(set) > 1 {
+		traced = ctx
+	}
+	noting, adoptions := handler.WithAdoptions(traced)
 	ids, err := set[0].handler.Call(noting, tx, budget, deliveries)
-	if err != nil {
+	if end(err); err != nil {
 		return 0, err
 	}
 	for i, id := range ids {

@@ -30,6 +30,8 @@ type member struct {
 	facts
 	// fence is the right to work on it. The backfill needs none.
 	fence queue.Fence
+	// span is the traceparent of the last one that was begun for it.
+	span string
 	// idleWaits counts the times that its handler has asked to wait.
 	idleWaits int
 
@@ -63,10 +65,12 @@ type pass struct {
 	foretells bool
 }
 
-func (p *pass) run(ctx context.Context, tx pgx.Tx) error {
+func (p *pass) run(ctx context.Context, tx pgx.Tx) (err error) {
 	if len(p.members) == 0 {
 		return nil
 	}
+	_, end := spans(ctx, p.caller.step(), p.members, func(m *member) string { return m.Intent.Trace })
+	defer func() { end(err) }()
 	messages := make([]*message.Message, len(p.members))
 	for i, m := range p.members {
 		messages[i] = &m.Message

@@ -58,8 +58,8 @@ func QueueRepairs(
 }
 
 // ApplyRepairs applies such messages in the caller's transaction, and fails unless it can apply them all. Only those of
-// an external handler are queued instead, since its effects cannot be rolled back. It counts these.
-func (e *Engine) ApplyRepairs(ctx context.Context, tx pgx.Tx, messages ...message.Parsed) (queued int, err error) {
+// an external handler are queued instead, since its effects cannot be rolled back. It returns their numbers.
+func (e *Engine) ApplyRepairs(ctx context.Context, tx pgx.Tx, messages ...message.Parsed) (queued []int64, err error) {
 	var now, later []message.Parsed
 	for _, m := range messages {
 		if e.Handlers.For(m.Type).External {
@@ -71,11 +71,10 @@ func (e *Engine) ApplyRepairs(ctx context.Context, tx pgx.Tx, messages ...messag
 	const batch = 1000
 	for some := range slices.Chunk(now, batch) {
 		if err := e.applyNow(ctx, tx, some); err != nil {
-			return 0, err
+			return nil, err
 		}
 	}
-	_, err = QueueRepairs(ctx, tx, e.Config, later, "")
-	return len(later), err
+	return QueueRepairs(ctx, tx, e.Config, later, "")
 }
 
 // applyNow is a backfill that begins and ends in one transaction.

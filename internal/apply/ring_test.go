@@ -171,7 +171,7 @@ func TestARingThatAHeldMembersLateReferenceBlocksOpensWhenThatArrives(t *testing
 	l.Send("S/root order O:1 line>line/L:1", "S/child line L:1 root=root product>product/P:1")
 	l.Is(status.Waiting, "S/root", "S/child")
 	untried(l)
-	missing, err := waits.MostMissed(t.Context(), l.Pool, l.Config.SystemID, 10)
+	missing, err := waits.MostMissed(t.Context(), l.Pool, l.Config.SystemID, nil, 10)
 	require.NoError(t, err)
 	require.Equal(t, []waits.Missing{{Type: "product", Identifiers: []string{"P:1"}, Blocks: 2}}, missing)
 

@@ -36,7 +36,7 @@ func TestALongChainIsExplainedBrieflyAndByItsCause(t *testing.T) {
 	require.Less(t, len(tree), 2000)
 	require.Contains(t, tree, `"skipped":593`)
 	require.Contains(t, tree, `"for":"t A:600 (reference next)","on":[]`)
-	missing, err := waits.MostMissed(t.Context(), l.Pool, l.Config.SystemID, 10)
+	missing, err := waits.MostMissed(t.Context(), l.Pool, l.Config.SystemID, nil, 10)
 	require.NoError(t, err)
 	require.Equal(t, []waits.Missing{{Type: "t", Identifiers: []string{"A:600"}, Blocks: length}}, missing)
 }

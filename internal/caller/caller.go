@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+
+	"github.com/crosswalk/crosswalk/internal/trace"
 )
 
 // noRedirect is a client's CheckRedirect that follows none, so that no secret goes to another host.
@@ -25,7 +27,9 @@ func PostJSON(ctx context.Context, to *url.URL, header http.Header, body []byte,
 }
 
 // do makes a request. secrets is what the reply's Redact takes out.
-func do(client *http.Client, request *http.Request, limit int64, secrets []string) (Reply, error) {
+func do(client *http.Client, request *http.Request, limit int64, secrets []string) (reply Reply, _ error) {
+	end := trace.Call(request)
+	defer func() { end(reply.Code) }()
 	response, err := client.Do(request) //nolint:gosec // The URL is from the configuration.
 	if err != nil {
 		return Reply{}, withoutURL(err)

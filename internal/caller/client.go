@@ -64,7 +64,7 @@ func New(t Settings) (*Client, error) {
 		Timeout: cmp.Or(time.Duration(t.Timeout), defaultTimeout),
 	}
 	var err error
-	c.base, err = webAddress("url", t.URL)
+	c.base, err = WebAddress("url", t.URL)
 	for name, value := range t.Headers {
 		err = errors.Join(err, c.setHeader(name, string(value)))
 	}
@@ -77,7 +77,8 @@ func New(t Settings) (*Client, error) {
 	return c, err
 }
 
-func webAddress(key string, s config.Secret) (*url.URL, error) {
+// WebAddress reveals the URL under a key of the configuration.
+func WebAddress(key string, s config.Secret) (*url.URL, error) {
 	written, err := s.Reveal()
 	if err != nil {
 		return nil, err
@@ -111,7 +112,7 @@ func (c *Client) setHeader(name, written string) (err error) {
 }
 
 func (c *Client) setOAuth2(o *config.OAuth2) error {
-	address, urlErr := webAddress("token_url", o.TokenURL)
+	address, urlErr := WebAddress("token_url", o.TokenURL)
 	id, idErr := o.ClientID.Reveal()
 	secret, err := o.ClientSecret.Reveal()
 	if err := errors.Join(urlErr, idErr, err); err != nil {

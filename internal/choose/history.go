@@ -217,3 +217,9 @@ func (r *eventRows) write(b *pgx.Batch) {
 			r.types, r.objectIDs, r.times, r.numbers, r.sources, r.actors, r.changes, r.refers, r.creates)
 	}
 }
+
+// Alike reports whether two values are the same, as they would be to a column.
+func Alike(a, b []byte) bool {
+	wrap := func(v []byte) []byte { return []byte(`{"v":` + cmp.Or(string(v), "null") + `}`) }
+	return len(between(given{Data: wrap(a)}, parseData(wrap(b)), nil, true)) == 0
+}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -81,6 +82,11 @@ func compare(path string, from, to *Node) (changes []Change) {
 		}
 	}
 	return []Change{c}
+}
+
+// Since lists how a revision differs from an earlier one, which may be nil.
+func (r *Revision) Since(earlier *Revision) []Change {
+	return compare("", cmp.Or(earlier, &Revision{Content: &Node{Shape: Keys}}).Content, r.Content)
 }
 
 // sections lists those below the top that hold named entries.

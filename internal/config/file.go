@@ -35,7 +35,16 @@ type File struct {
 	Channels []Channel `yaml:"channels"`
 	Index    Index     `yaml:"index"`
 
+	Alerts *Alerts `yaml:"alerts"`
+
 	source *Node
+}
+
+// Alerts says where to post when something begins to need a person, and when that ends.
+type Alerts struct {
+	Webhook Secret `yaml:"webhook"`
+	// Console is the address at which people reach the console, if it is not the worker's own.
+	Console Text `yaml:"console"`
 }
 
 // System describes another system.
@@ -99,8 +108,13 @@ type Type struct {
 	// Deferrable narrows the references that the document store may write late. Absent means all.
 	Deferrable *[]string `yaml:"deferrable"`
 	Table      *Table    `yaml:"table"`
-	Alike      *Alike    `yaml:"alike"`
-	Webhook    *Webhook  `yaml:"webhook"`
+	// Title lists the paths whose values make an object's name, and FindBy others that it is found by.
+	Title  Names `yaml:"title"`
+	FindBy Names `yaml:"find_by"`
+	// CodeList means that its identifiers are each system's codes.
+	CodeList bool     `yaml:"code_list"`
+	Alike    *Alike   `yaml:"alike"`
+	Webhook  *Webhook `yaml:"webhook"`
 }
 
 // Policy says how messages are ordered, how long they wait and how they are retried.

@@ -22,6 +22,8 @@ type Proxy struct {
 	Read    []string `yaml:"read"`
 	Operate []string `yaml:"operate"`
 	Erase   []string `yaml:"erase"`
+	// Steward has such a list for each type.
+	Steward map[string][]string `yaml:"steward"`
 }
 
 // GroupPrefix marks a group in a proxy's lists.
@@ -29,6 +31,9 @@ const GroupPrefix = "group:"
 
 func (p *Proxy) validate() error {
 	everyone := slices.Concat(p.Read, p.Operate, p.Erase)
+	for _, stewards := range p.Steward {
+		everyone = append(everyone, stewards...)
+	}
 	isGroup := func(name string) bool { return strings.HasPrefix(name, GroupPrefix) }
 	isAll := func(n Network) bool { return n.Bits() == 0 }
 	switch {
@@ -37,7 +42,7 @@ func (p *Proxy) validate() error {
 	case p.Secret == "" && slices.ContainsFunc(p.From, isAll):
 		return errors.New("from has every address, so anyone could name any user; narrow it, or add a secret")
 	case len(everyone) == 0:
-		return errors.New("lets nobody in; list users under read, operate or erase")
+		return errors.New("lets nobody in; list users under read, operate, erase or steward")
 	case p.GroupsHeader == "" && slices.ContainsFunc(everyone, isGroup):
 		return errors.New("names a group, and so needs groups_header")
 	}

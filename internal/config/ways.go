@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/crosswalk/crosswalk/internal/message"
 )
 
 // Secret is a value that is never shown. Written as ${NAME}, it is read from that variable when it
@@ -58,6 +60,8 @@ type Token struct {
 	// Operate and Erase each include Read.
 	Operate bool `yaml:"operate"`
 	Erase   bool `yaml:"erase"`
+	// Steward lists the types that it may see and look after in the console. "*" stands for all.
+	Steward Names `yaml:"steward"`
 }
 
 // Broker is a RabbitMQ queue to take messages from. docs/connect/rabbitmq.md describes it.
@@ -89,4 +93,26 @@ func checkMapping(name string, mappings map[string]Mapping) error {
 		return fmt.Errorf("names the mapping %s, which is not under mappings", name)
 	}
 	return nil
+}
+
+// WaysOf names the hooks, brokers and sources whose mappings have a source, as their unreadable deliveries do.
+func (f *File) WaysOf(source string) (ways []string) {
+	add := func(kind, name, mapping string) {
+		if source != "" && message.Normalize(string(f.Mappings[mapping].Source)) == source {
+			ways = append(ways, kind+":"+name)
+		}
+	}
+	for name, h := range f.HTTP.Hooks {
+		add("hook", name, h.Mapping)
+	}
+	for name, b := range f.RabbitMQ {
+		add("rabbitmq", name, b.Mapping)
+	}
+	for name, k := range f.Kafka {
+		add("kafka", name, k.Mapping)
+	}
+	for name, s := range f.Sources {
+		add("sources", name, s.Mapping)
+	}
+	return ways
 }

@@ -40,3 +40,11 @@ func Fail(err error) error { return &FailError{Err: err} }
 
 // Failf is Fail with a formatted message.
 func Failf(format string, args ...any) error { return Fail(fmt.Errorf(format, args...)) }
+
+// MatchError names the objects that a message fits, of which it can be about only one.
+type MatchError struct {
+	Err       error
+	ObjectIDs []string
+}
+
+func (e *MatchError) Error() string { return e.Err.Error() }

@@ -38,7 +38,7 @@ func EntriesOf(ctx context.Context, db pg.DB, typ, system string, objectIDs []st
 		from unnest($2::text[]) with ordinality k(id, n) cross join lateral (
 			select * from crosswalk.identifiers where (type, object_id) = ($1, k.id) and $3 in ('', system_id)
 			offset 0) i
-		order by n, system_id, entity_id`, typ, objectIDs, system)
+		order by n, system_id, preferred desc, audit_id nulls first, created_at, entity_id`, typ, objectIDs, system)
 }
 
 // Count counts the objects of each type that are neither deleted nor merged away, and all identifiers.
@@ -68,15 +68,15 @@ func ObjectsAfter(ctx context.Context, db pg.DB, typ, after string, most int) ([
 
 // Age says since when Crosswalk has known an object, and whether that is gone: deleted, or merged into another.
 type Age struct {
-	ID    string
-	Since time.Time
-	Gone  bool
+	ID           string
+	Since        time.Time
+	Gone, Merged bool
 }
 
 // Ages returns those of some objects that Crosswalk has met.
 func Ages(ctx context.Context, db pg.DB, typ string, ids []string) (map[string]Age, error) {
 	all := map[string]Age{}
 	return all, pg.Each(ctx, db, func(a Age) error { all[a.ID] = a; return nil }, `
-		select object_id, created_at, deleted or merged_into is not null from crosswalk.objects
+		select object_id, created_at, deleted or merged_into is not null, merged_into is not null from crosswalk.objects
 		where type = $1 and object_id = any($2::text[])`, typ, ids)
 }

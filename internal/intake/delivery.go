@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crosswalk/crosswalk/internal/trace"
+
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
@@ -66,6 +68,11 @@ func Receive(ctx context.Context, cfg *config.Config, d Delivery) *Received {
 	r.ID = strings.TrimSpace(d.ID)
 	if err := r.read(ctx, cfg); err != nil {
 		r.Records = []Record{{Err: err, mapper: r.mapper}}
+	}
+	for _, record := range r.Records {
+		for _, m := range record.Messages {
+			m.Intent.Trace = trace.Of(trace.From(ctx, d.Headers["traceparent"]))
+		}
 	}
 	return r
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/crosswalk/crosswalk/internal/trace"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/config"
@@ -57,7 +59,9 @@ func Draw(ctx context.Context, db pg.DB, n int) ([]int64, error) {
 
 // Accept stores the messages in the given order, each with its queue item.
 // backfillID, unless it is empty, is the handler id of the backfill that takes them.
-func Accept(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []New, backfillID string) ([]Receipt, error) {
+func Accept(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []New, backfillID string) (_ []Receipt, err error) {
+	messages, end := traced(ctx, messages, backfillID != "")
+	defer func() { end(err) }()
 	if err := identity.CheckForms(ctx, tx, cfg.Forms()); err != nil {
 		return nil, err
 	}
@@ -137,4 +141,22 @@ func takeNames(ctx context.Context, tx pgx.Tx, cfg *config.Config, messages []Ne
 		select n, id from sent join stored using (id)`,
 		sources, ids, digests, types, operations, roots, boxes, rootBoxes, channels, indexed, numbers, records, places)
 	return receipts, err
+}
+
+// traced gives each message a span. One whose sender has no trace begins its own, unless it is one of a backfill's many.
+func traced(ctx context.Context, messages []New, inBackfill bool) (_ []New, end func(error)) {
+	var ends []func(error)
+	messages = slices.Clone(messages)
+	for i, m := range messages {
+		if ctx := trace.From(ctx, m.Intent.Trace); trace.In(ctx) || trace.On() && !inBackfill {
+			ctx, end := trace.Start(ctx, "accept", "crosswalk.type", m.Type, "crosswalk.source", m.Source)
+			own := *m.Parsed
+			own.Intent.Trace, messages[i].Parsed, ends = trace.Of(ctx), &own, append(ends, end)
+		}
+	}
+	return messages, func(err error) {
+		for _, end := range ends {
+			end(err)
+		}
+	}
 }

@@ -21,6 +21,10 @@ type Filter struct {
 	Name, Reason, Type, Source, Root, Box, RootBox, Channel string
 	// Since and Until bound the time of acceptance. Since is included and Until is not.
 	Since, Until time.Time
+	// Ways, with Source, also keeps the unreadable deliveries that have come by those.
+	Ways []string
+	// UpTo, unless it is 0, is the highest number.
+	UpTo int64
 	// Conflicts keeps the failures whose reason is conflict or ambiguous.
 	Conflicts bool
 	// Object, with Type, keeps the messages about that object and those that were merged into it.
@@ -48,7 +52,7 @@ func (f Filter) where() (string, pgx.NamedArgs) {
 	args := pgx.NamedArgs{
 		"queue": f.Queue, "numbers": f.Numbers, "statuses": f.Statuses, "name": f.Name, "reason": f.Reason, "type": f.Type,
 		"source": f.Source, "root": f.Root, "box": f.Box, "root_box": f.RootBox, "channel": f.Channel, "since": f.Since,
-		"until": f.Until, "object": f.Object, "missing_type": f.MissingType, "missing": f.Missing,
+		"until": f.Until, "up_to": f.UpTo, "ways": f.Ways, "object": f.Object, "missing_type": f.MissingType, "missing": f.Missing,
 	}
 	conditions := []string{"true"}
 	add := func(wanted bool, condition string) {
@@ -56,7 +60,9 @@ func (f Filter) where() (string, pgx.NamedArgs) {
 			conditions = append(conditions, condition)
 		}
 	}
-	for _, column := range []string{"queue", "name", "reason", "type", "source", "box", "root_box"} {
+	add(f.Source != "" && len(f.Ways) == 0, `source = @source`)
+	add(f.Source != "" && len(f.Ways) > 0, `source = any(@source::text || @ways::text[])`)
+	for _, column := range []string{"queue", "name", "reason", "type", "box", "root_box"} {
 		add(args[column] != "", column+` = @`+column)
 	}
 	add(channel != "", `channel = @channel`)
@@ -68,6 +74,7 @@ func (f Filter) where() (string, pgx.NamedArgs) {
 	add(len(f.Numbers) > 0, `id = any(@numbers::bigint[])`)
 	add(!f.Since.IsZero(), `accepted_at >= @since`)
 	add(!f.Until.IsZero(), `accepted_at < @until`)
+	add(f.UpTo != 0, `id <= @up_to`)
 	add(f.Conflicts, `reason in ('conflict', 'ambiguous')`)
 	add(f.Object != "", `id = any(array(`+aboutObject+`))`)
 	add(f.Missing != "", `id = any(array(`+waits.BlockedBy("@missing_type", "@missing")+`))`)

@@ -49,14 +49,15 @@ func SelectUndoable(f Filter, s Selection) (string, pgx.NamedArgs) {
 		// A complete export numbers its files and its attempts. Its deletes have no record, and are known by their names.
 		where += ` and id in (
 			select m.id from crosswalk.records r join crosswalk.messages m on m.record = r.id
-			where @mapping in ('', r.mapping) and (@export in ('', r.export) or r.export ~ @parts
+			where @mapping in ('', r.mapping) and (@export in ('', r.export) or r.export ~ @files or r.export ~ @parts
 				and exists (select from crosswalk.exports x where (x.mapping, x.export) = (r.mapping, @export))
 				and not exists (select from crosswalk.exports x where (x.mapping, x.export) = (r.mapping, r.export)))
 			union all
 			select id from crosswalk.messages where operation = 'delete' and record is null and message_id ~ @deletes)`
 		mapping, export := cmp.Or(regexp.QuoteMeta(s.Mapping), `.+`), cmp.Or(regexp.QuoteMeta(s.Export), `.+`)
 		args["mapping"], args["export"] = s.Mapping, s.Export
-		args["parts"], args["deletes"] = `^`+export+`(\.\d+)?(~\d+)?$`, `^`+mapping+`:`+export+`#missing-\d+$`
+		args["parts"], args["deletes"] = `^`+export+`(\.\d+)?(~\d+)?$`, `^`+mapping+`:`+export+`(@[0-9a-f]{8})?#missing-\d+$`
+		args["files"] = `^` + export + `@[0-9a-f]{8}$` // Each of a folder's is an export of its own.
 	}
 	args["repair"] = message.RepairSource
 	return `select id, status from ` + entries + ` where ` + where + ` and status <> 'discarded' and source <> @repair

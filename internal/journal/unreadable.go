@@ -80,3 +80,15 @@ func Raw(ctx context.Context, db pg.DB, number int64) ([]byte, error) {
 	}
 	return raw[0], nil
 }
+
+// Refault gives an unreadable delivery the cause that it has now.
+func Refault(ctx context.Context, tx pgx.Tx, number int64, cause string) error {
+	cause, err := storable(ctx, tx, text.Clip(cause, 2000))
+	if err != nil {
+		return err
+	}
+	var b pgx.Batch
+	b.Queue(`update crosswalk.bodies set fault = $2 where id = $1`, number, cause)
+	queue.Renote(&b, number, cause)
+	return pg.Send(ctx, tx, &b)
+}

@@ -78,6 +78,8 @@ type Intent struct {
 	Asked   bool `json:"asked,omitzero"`
 	// Follows is the number of the message that a replay has made of the same record before.
 	Follows int64 `json:"follows,omitzero"`
+	// Trace is the traceparent of its sender, and once it is stored that of its acceptance.
+	Trace string `json:"trace,omitzero"`
 	// By is the person who has caused it.
 	By string `json:"by,omitzero"`
 	// Release has the paths whose correction it ends.

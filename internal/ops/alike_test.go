@@ -58,7 +58,7 @@ func records(typ string, lines ...string) (all []string) {
 func (h *hub) follow() {
 	h.T.Helper()
 	ctx, engine := h.t.Context(), h.Runner.Engine
-	for h.Count(`crosswalk.alike_due`)+h.Count(`crosswalk.alike_pairs where status in ('sure', 'accepted')`) > 0 ||
+	for h.Count(`crosswalk.due where follower = 'alike'`)+h.Count(`crosswalk.alike_pairs where status in ('sure', 'accepted')`) > 0 ||
 		h.Count(`crosswalk.alike_types`) < len(h.Config.AlikeTypes()) {
 		_, err := (&lookalike.Follower{Engine: engine, StartScan: func(ctx context.Context, typ string) error {
 			return errorOf(lookalike.For(engine, typ).Scan(ctx, false))

@@ -87,14 +87,16 @@ type Selected struct {
 	Count int64 `json:"count"`
 	// Version changes when a message joins or leaves the selection, or fails, or is suspended.
 	Version string `json:"version"`
+	// Newest is the highest number among them.
+	Newest int64 `json:"-"`
 }
 
 // SumUp sums up a query for numbers and statuses. Moves among the running statuses need no operator, and do not count.
 func SumUp(ctx context.Context, db pg.DB, query string, args ...any) (s Selected, err error) {
 	err = db.QueryRow(ctx, `
 		select count(*), to_hex(coalesce(bit_xor(hashtextextended(
-			case when status in ('received', 'waiting', 'retrying') then '' else status end || id, 0)), 0))
-		from (`+query+`) s(id, status)`, args...).Scan(&s.Count, &s.Version)
+			case when status in ('received', 'waiting', 'retrying') then '' else status end || id, 0)), 0)), coalesce(max(id), 0)
+		from (`+query+`) s(id, status)`, args...).Scan(&s.Count, &s.Version, &s.Newest)
 	return s, err
 }
 

@@ -26,6 +26,14 @@ type Stored struct {
 // Add notes more of them.
 func (s *Stored) Add(numbers ...int64) { s.numbers.add(numbers...) }
 
+// Span returns the lowest and the highest of their numbers.
+func (s *Stored) Span() (first, last int64) {
+	if all := s.numbers.sorted().ranges; len(all) > 0 {
+		return all[0].first, all[len(all)-1].last
+	}
+	return 0, 0
+}
+
 // WaitRequest says how to wait for the messages of a send.
 type WaitRequest struct {
 	// UntilTried ends the wait once each message has been tried. Otherwise each must finish or fail.

@@ -39,3 +39,11 @@ func Oldest(ctx context.Context, db pg.DB) (id int64, err error) {
 	err = db.QueryRow(ctx, `select coalesce(min(id), 0) from crosswalk.items where queue = $1`, Messages).Scan(&id)
 	return id, err
 }
+
+// Retried returns the age of the oldest message that is retrying, and whether any that a person has retried is yet to be tried.
+func Retried(ctx context.Context, db pg.DB) (longest time.Duration, renewed bool, err error) {
+	err = db.QueryRow(ctx, `
+		select coalesce(now() - min(created_at) filter (where status = 'retrying'), '0'), coalesce(bool_or(renewed and status = 'received'), false)
+		from crosswalk.items where queue = $1`, Messages).Scan(&longest, &renewed)
+	return longest, renewed, err
+}

@@ -24,11 +24,16 @@ func Retry(b *pgx.Batch, ids []int64, force bool) {
 	b.Queue(`update crosswalk.items set `+afresh+`, `+unhanded+`, forced = $2 where id = any($1::bigint[])`, ids, force)
 }
 
-// Suspend holds the items until they are retried or discarded.
-func Suspend(b *pgx.Batch, ids []int64, note string) {
+// Suspend holds an item until it is retried or discarded.
+func Suspend(b *pgx.Batch, id int64, note string) {
 	b.Queue(`
 		update crosswalk.items set status = 'suspended', reason = '', note = $2, late = late or not active, updated_at = now(), `+unhanded+`
-		where id = any($1::bigint[])`, ids, note)
+		where id = $1`, id, note)
+}
+
+// Renote replaces the note of an item that has failed.
+func Renote(b *pgx.Batch, id int64, note string) {
+	b.Queue(`update crosswalk.items set note = $2, updated_at = now() where id = $1 and status = 'failed'`, id, note)
 }
 
 // Drop takes the items out of the queue.
@@ -68,4 +73,22 @@ func Suppliers(ctx context.Context, db pg.DB, keys message.Keys, item int64, cre
 	return pg.Column[int64](ctx, db, `
 		select id from crosswalk.items where id in (`+claimants+`) and id <> $4 and (creates or not $5)
 		order by creates desc, id limit $6`, keys.Types, keys.Systems, keys.Entities, item, creatorsOnly, limit)
+}
+
+// Carrying returns the first items that carry or wait for an entity id, whatever its type and system.
+// A text such as ERP:17 may also name the system.
+func Carrying(ctx context.Context, db pg.DB, written string, most int) ([]int64, error) {
+	in := func(table string) string {
+		return `select c.item_id from ` + pg.Distinct("type, system_id", "crosswalk."+table, "true") + ` k cross join lateral (
+			select item_id from crosswalk.` + table + ` c where (c.type, c.system_id) = (k.type, k.system_id) and entity_id = any(array[
+				$1, case when starts_with(lower($1), lower(k.system_id) || ':') then substr($1, length(k.system_id) + 2) end]) limit $2) c`
+	}
+	return pg.Column[int64](ctx, db, in("claims")+` union `+in("needs")+` order by 1 limit $2`, written, most)
+}
+
+// SuspectsOf returns the ids of the objects of a type that a failed item could be about.
+func SuspectsOf(ctx context.Context, db pg.DB, item int64, typ string) ([]string, error) {
+	return pg.Column[string](ctx, db, `
+		select substr(suspect, length($2) + 1) from crosswalk.items, unnest(suspects) suspect
+		where id = $1 and status = 'failed' and reason = 'ambiguous' and starts_with(suspect, $2)`, item, Suspect(typ, ""))
 }

@@ -181,7 +181,7 @@ func (f *folder) records(ctx context.Context, r *run, content *spool.Buffer, dig
 	}
 	id := r.ID
 	if r.Complete {
-		id += "-" + hex.EncodeToString(digest[:4])
+		id += "@" + hex.EncodeToString(digest[:4])
 	}
 	if err := r.open(ctx, id, false); err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ type Repair struct {
 	// Unmerge undoes the merge that has dropped From.
 	Unmerge bool `json:"unmerge,omitempty"`
 	// Planned means that it follows from weighing look-alikes. Evidence is what has spoken for such a merge.
-	Planned  bool   `json:"-"`
+	Planned  bool   `json:"planned,omitempty"`
 	Evidence string `json:"-"`
 	// Retry retries the messages that a merge mends.
 	Retry bool `json:"retry,omitempty"`

@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"strings"
 
+	"github.com/crosswalk/crosswalk/internal/text"
+
 	"github.com/nyaruka/phonenumbers"
 
 	"github.com/crosswalk/crosswalk/internal/config"
@@ -69,7 +71,7 @@ func (v *Value) words() []string {
 	return v.Words
 }
 
-func readText(written string) (Value, bool) { return valueOf(words(written)) }
+func readText(written string) (Value, bool) { return valueOf(text.Words(written)) }
 
 func textLevel(a, b *Value) Level {
 	switch short, long := shortFirst(a.Text, b.Text); {
@@ -167,8 +169,8 @@ func counts(digits string) bool {
 }
 
 func readCode(written string) (Value, bool) {
-	text := strings.TrimLeft(strings.Join(words(written), ""), "0")
-	return Value{Text: text}, text != "" && !counts(text)
+	code := strings.TrimLeft(strings.Join(text.Words(written), ""), "0")
+	return Value{Text: code}, code != "" && !counts(code)
 }
 
 func codeLevel(a, b *Value) Level {
@@ -187,7 +189,7 @@ func codeLevel(a, b *Value) Level {
 
 func readStreet(written string) (Value, bool) {
 	var name, number []string
-	for _, word := range words(written) {
+	for _, word := range text.Words(written) {
 		if digits := digitsOf(word); digits != "" {
 			number, word = append(number, digits), strings.Trim(word, "0123456789")
 		}

@@ -3,6 +3,8 @@ package weigh
 import (
 	"slices"
 	"strings"
+
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 var (
@@ -12,7 +14,7 @@ var (
 )
 
 func nameWords(written string) (all []string, generation string) {
-	for _, word := range words(written) {
+	for _, word := range text.Words(written) {
 		if g := generations[word]; g != "" && len(all) > 0 {
 			generation = g
 		} else if !titles[word] && digitsOf(word[:1]) == "" {
@@ -31,7 +33,7 @@ func readName(written string) (Value, bool) {
 
 // splitPerson takes the last word for the family's name, or else what stands before a comma.
 func splitPerson(written string) (given, family string) {
-	if family, given, ok := strings.Cut(written, ","); ok && generations[strings.Join(words(given), "")] == "" {
+	if family, given, ok := strings.Cut(written, ","); ok && generations[strings.Join(text.Words(given), "")] == "" {
 		return given, family
 	}
 	all, generation := nameWords(written)
@@ -112,7 +114,7 @@ var legalForms = setOf(`ab ag aktiengesellschaft aps as asa bhd bv bvba co compa
 func readFirm(written string) (Value, bool) {
 	var all []string
 	spelt := false
-	for _, word := range words(written) {
+	for _, word := range text.Words(written) {
 		// Letters that stand alone are one word, as in N. V.
 		if single := len(word) == 1 && digitsOf(word) == ""; single && spelt {
 			all[len(all)-1] += word

@@ -6,11 +6,11 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
+	"github.com/crosswalk/crosswalk/internal/text"
+
 	"github.com/hbollon/go-edlib"
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/crosswalk/crosswalk/internal/message"
 )
@@ -29,22 +29,6 @@ type Value struct {
 
 const longestValue = 200
 
-// plainLetters has those that no accent makes of a plain one.
-var plainLetters = strings.NewReplacer(
-	"ß", "ss", "æ", "ae", "œ", "oe", "ø", "o", "ł", "l", "đ", "d", "ð", "d", "þ", "th", "ı", "i", "'", "", "’", "")
-
-// words returns those of a text, in lower case and without accents.
-func words(s string) []string {
-	s = strings.Map(func(r rune) rune {
-		// In other scripts such marks are a part of the letter.
-		if r >= 0x300 && r <= 0x36f {
-			return -1
-		}
-		return r
-	}, norm.NFKD.String(strings.ToLower(s)))
-	return strings.FieldsFunc(plainLetters.Replace(s), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
-}
-
 // standIns has what people type where they have no value.
 var standIns = setOf(`na none null nil unknown unbekannt inconnu desconocido onbekend tbd tba todo test testtest dummy sample asdf
 	noname anonymous notknown notavailable notprovided notspecified notapplicable missing keine keineangabe noemail nomail noreply donotreply`)
@@ -62,9 +46,9 @@ func meansNothing(written string) bool {
 	if len(written) > longestValue || message.MeansNothing(written) {
 		return true
 	}
-	text := strings.Join(words(written), "")
+	plain := strings.Join(text.Words(written), "")
 	const shortestRun = 3
-	return text == "" || standIns[text] || len(text) >= shortestRun && strings.Trim(text, text[:1]) == "" && strings.ContainsAny(text[:1], "x0123456789")
+	return plain == "" || standIns[plain] || len(plain) >= shortestRun && strings.Trim(plain, plain[:1]) == "" && strings.ContainsAny(plain[:1], "x0123456789")
 }
 
 func hash(parts ...string) int64 {

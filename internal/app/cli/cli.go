@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/crosswalk/crosswalk/internal/trace"
+
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/text"
@@ -71,7 +73,7 @@ func Main(root *cobra.Command) int {
 	// Whatever fails before a command runs is wrong use.
 	ran := false
 	markRuns(root, &ran)
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteContextC(trace.From(ctx, os.Getenv("TRACEPARENT")))
 	if err == nil {
 		return 0
 	}

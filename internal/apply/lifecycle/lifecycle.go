@@ -86,6 +86,11 @@ func countAttempt(b *pgx.Batch, item *queue.Item, policy config.Policy, cause er
 		if permanent.Ambiguous {
 			why.Reason = status.Ambiguous
 		}
+		if rows, named := errors.AsType[*handler.MatchError](permanent.Err); named {
+			for _, id := range rows.ObjectIDs {
+				why.Suspects = append(why.Suspects, queue.Suspect(item.Type, id))
+			}
+		}
 		return Fail(b, item.Fence, why)
 	}
 	if attempts >= int(policy.MaxAttempts) {

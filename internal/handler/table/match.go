@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -110,7 +111,8 @@ func (t *table) only(ctx context.Context, w *writer, s *statement, condition, by
 	case err != nil || len(ids) == 0:
 		return "", err
 	case len(ids) > 1:
-		return "", ambiguous("the rows %s of %s all match by %s", strings.Join(ids, ", "), t.SQL, by)
+		cause := fmt.Errorf("the rows %s of %s all match by %s", strings.Join(ids, ", "), t.SQL, by)
+		return "", &handler.FailError{Ambiguous: true, Err: &handler.MatchError{Err: cause, ObjectIDs: ids}}
 	}
 	return ids[0], nil
 }

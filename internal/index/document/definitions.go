@@ -152,3 +152,10 @@ func (p *picker) pick(into Fields, value string) {
 	}
 	into.Add(p.field, cmp.Or(string(p.Values[value]), value))
 }
+
+// In returns the same definitions with days in another zone, for a search.
+func (d *Definitions) In(zone *time.Location) *Definitions {
+	other := *d
+	other.zone = zone
+	return &other
+}

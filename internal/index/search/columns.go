@@ -27,7 +27,7 @@ func (c *Columns) Choose(defs *document.Definitions, asked []string, terms []Ter
 	if len(c.Fields) == 0 {
 		c.Fields = []string{"type", "status"}
 		for _, t := range terms {
-			if !slices.Contains(c.Fields, t.Field) {
+			if t.Among == nil && !slices.Contains(c.Fields, t.Field) {
 				c.Fields = append(c.Fields, t.Field)
 			}
 		}

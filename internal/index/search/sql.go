@@ -47,13 +47,21 @@ func (s *statement) test(t Term) string {
 }
 
 // entries selects the term's entries of the inverted index.
-func (s *statement) entries(t Term) string { return `field = ` + s.arg(t.Field) + ` and ` + s.test(t) }
+func (s *statement) entries(t Term) string {
+	if t.Among != nil {
+		return `field = any(` + s.arg(t.Among) + `::text[]) and ` + s.test(t)
+	}
+	return `field = ` + s.arg(t.Field) + ` and ` + s.test(t)
+}
 
-// fits is the terms' condition on a document. lookUp is an expression with # where a field's name goes.
-func (s *statement) fits(terms []Term, lookUp string) string {
+// fits is the terms' condition on a document. lookUp is an expression with # where a field's name goes, and all one for its fields.
+func (s *statement) fits(terms []Term, lookUp, all string) string {
 	tests := make([]string, len(terms))
 	for i, t := range terms {
-		values := strings.ReplaceAll(lookUp, "#", s.arg(t.Field)+"::text")
+		values := `jsonb_path_query_array(` + all + `, '$.*[*]')`
+		if t.Among == nil {
+			values = strings.ReplaceAll(lookUp, "#", s.arg(t.Field)+"::text")
+		}
 		if len(t.Any) > 0 {
 			tests[i] = `coalesce(` + values + ` ?| ` + s.arg(t.Any) + `::text[], false)`
 		} else {
@@ -81,16 +89,16 @@ func (q Query) sql(driver Term) (string, []any) {
 	}
 	var searched, denied []string
 	for _, t := range q.Terms {
-		searched = append(searched, t.Field)
+		searched = append(append(searched, t.Field), t.Among...)
 		if t.Not {
 			denied = append(denied, t.Field)
 		}
 	}
 	limit, rows := s.arg(q.Limit), s.arg(q.Rows)+"::boolean"
 	// A header cannot vouch for the lack of a value in a field that its rows have of their own.
-	headerHit := `(` + s.fits(q.Terms, `(fields -> #)`) + `)
+	headerHit := `(` + s.fits(q.Terms, `(fields -> #)`, `fields`) + `)
 		and (row_fields is null or not ` + rows + ` and not row_fields && coalesce(` + s.arg(denied) + `::text[], '{}'))`
-	rowHit := `message = c.message and place > greatest(c.after, 0) and ` + s.fits(q.Terms, `coalesce(fields -> #, h.fields -> #)`)
+	rowHit := `message = c.message and place > greatest(c.after, 0) and ` + s.fits(q.Terms, `coalesce(fields -> #, h.fields -> #)`, `h.fields || fields`)
 	return `
 		select c.message, d.place, m.source, m.message_id, h.at, h.fields, d.fields
 		from (

@@ -17,6 +17,8 @@ import (
 // Term is a condition on one field. A document fits if any of the field's values does.
 type Term struct {
 	Field string
+	// Among, if it is set, has all fields, any of which may have the value.
+	Among []string
 	// Not turns it round, so that a document without the field fits too.
 	Not bool
 	// Any lists exact values. If it is empty, a value must lie within the bounds.
@@ -45,6 +47,9 @@ func bad(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrBadSearch, fmt.Sprintf(format, args...))
 }
 
+// AnyField stands for all fields.
+const AnyField = "any"
+
 var termSyntax = regexp.MustCompile(`(?s)^\s*(\w+)\s*(==|!=|<=|>=|=|<|>)(.*)$`)
 
 // Parse reads terms such as type=UTILMD, location=DE0001*, date>=2026-05-01 and answer!=*.
@@ -61,7 +66,9 @@ func Parse(defs *document.Definitions, written ...string) ([]Term, error) {
 		}
 		t := &terms[i]
 		t.Field, t.Not = strings.ToLower(m[1]), m[2] == "!="
-		if err := CheckField(defs, t.Field); err != nil {
+		if _, defined := defs.Kinds()[AnyField]; t.Field == AnyField && !defined {
+			t.Among = slices.Sorted(maps.Keys(defs.Kinds()))
+		} else if err := CheckField(defs, t.Field); err != nil {
 			return nil, err
 		}
 		if err := t.read(defs, m[2], document.Term(m[3])); err != nil {

@@ -22,6 +22,8 @@ type Details struct {
 	From        []string `json:"from,omitempty"`
 	Identifiers []string `json:"identifiers,omitempty"`
 	File        string   `json:"file,omitempty"`
+	// Left is the first of what an unmerge could not move.
+	Left []string `json:"left,omitempty"`
 	// Evidence is what has spoken for the merge of look-alikes. It names fields, and no value.
 	Evidence string `json:"evidence,omitempty"`
 	// Selection is the names or filters of a retry, suspend, discard or replay.
@@ -98,16 +100,60 @@ func ByRequest(ctx context.Context, db pg.DB, requestID string) (*Entry, error) 
 // Filter selects entries. An empty field selects all.
 type Filter struct {
 	Type, ObjectID, Actor, Action string
+	// Types, unless it is nil, keeps those about one of them, and those of Own.
+	Types []string
+	Own   string
 	// Before keeps those with a lower id.
 	Before int64
 }
 
 // List streams the newest entries first. A limit of 0 means all.
 func List(ctx context.Context, db pg.DB, f Filter, limit int, fn func(Entry) error) error {
-	return pg.Each(ctx, db, fn, `
-		select `+columns+` from crosswalk.audit
-		where ($1 = '' or details ->> 'type' = $1) and ($3 = '' or actor = $3) and ($4 = '' or action = $4)
-		and ($2 = '' or id = any(array(select id from crosswalk.audit where details ->> 'object_id' = $2 or details -> 'from' ? $2)))
-		and ($5::bigint = 0 or id < $5) order by id desc limit nullif($6::bigint, 0)`,
-		f.Type, f.ObjectID, f.Actor, f.Action, f.Before, limit)
+	where, args := "true", pgx.NamedArgs{
+		"type": f.Type, "object": f.ObjectID, "actor": f.Actor, "action": f.Action, "before": f.Before, "types": f.Types, "own": f.Own, "limit": limit,
+	}
+	add := func(wanted bool, condition string) {
+		if wanted {
+			where += " and " + condition
+		}
+	}
+	add(f.Type != "", `details ->> 'type' = @type`)
+	add(f.Actor != "", `lower(actor) = lower(@actor)`)
+	add(f.Action != "", `action = lower(@action)`)
+	add(f.ObjectID != "", `id = any(array(select id from crosswalk.audit where details ->> 'object_id' = @object or details -> 'from' ? @object))`)
+	add(f.Before != 0, `id < @before`)
+	add(f.Types != nil, `(details ->> 'type' = any(@types::text[]) or actor = @own and not details ? 'type')`)
+	return pg.Each(ctx, db, fn, `select `+columns+` from crosswalk.audit where `+where+` order by id desc limit nullif(@limit::bigint, 0)`, args)
+}
+
+// Actions returns those that any entry has.
+func Actions(ctx context.Context, db pg.DB) ([]string, error) {
+	return pg.Column[string](ctx, db, `select action from `+pg.Distinct("action", "crosswalk.audit", "true")+` a`)
+}
+
+// MostFollowed bounds the messages that an entry keeps track of.
+const MostFollowed = 1000
+
+// Follow notes messages that an action has stored or retried, so that its author can be told how they end.
+func Follow(ctx context.Context, db pg.DB, id int64, numbers []int64) error {
+	if len(numbers) == 0 {
+		return nil
+	}
+	_, err := db.Exec(ctx, `update crosswalk.audit set followed = (followed || $2::bigint[])[:$3] where id = $1`,
+		id, numbers[:min(len(numbers), MostFollowed)], MostFollowed)
+	return err
+}
+
+// Followed returns those.
+func Followed(ctx context.Context, db pg.DB, id int64) ([]int64, error) {
+	return pg.Column[int64](ctx, db, `select unnest(followed) from crosswalk.audit where id = $1`, id)
+}
+
+// Leave notes what an unmerge could not move.
+func Leave(ctx context.Context, db pg.DB, id int64, left []string) error {
+	if len(left) == 0 {
+		return nil
+	}
+	_, err := db.Exec(ctx, `update crosswalk.audit set details = details || jsonb_build_object('left', $2::text[]) where id = $1`, id, left)
+	return err
 }

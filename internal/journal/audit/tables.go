@@ -39,12 +39,13 @@ func Redactions(ctx context.Context, db pg.DB, e *owner.Erasure) (changed []Reda
 	err := pg.Each(ctx, db, func(r Redaction) error {
 		d, why := r.Details, e.Redact(r.Why)
 		d.Selection, d.File = e.Redact(d.Selection), e.Redact(d.File)
+		d.Left = slices.DeleteFunc(slices.Clone(d.Left), func(left string) bool { return e.Redact(left) != left })
 		switch {
 		case d.Type == e.Named.Type && (overlap(d.Identifiers, ids) || overlap(append(slices.Clone(d.From), d.ObjectID), e.ObjectIDs)):
 			d, why = Details{Type: d.Type, Selection: "(erased)"}, ""
 		case d.Selection != r.Details.Selection:
 			why = "" // It was written about one of the messages.
-		case why == r.Why && d.File == r.Details.File:
+		case why == r.Why && d.File == r.Details.File && len(d.Left) == len(r.Details.Left):
 			return nil
 		}
 		r.Details, r.Why = d, why
@@ -56,7 +57,7 @@ func Redactions(ctx context.Context, db pg.DB, e *owner.Erasure) (changed []Reda
 			details ->> 'object_id' = any($2::text[]) or details -> 'from' ?| $2::text[] or details -> 'identifiers' ?| $3::text[])
 		or exists (
 			select from unnest($4::text[]) word
-			where strpos(concat_ws(' ', why, details ->> 'selection', details ->> 'file'), word) > 0)`,
+			where strpos(concat_ws(' ', why, details ->> 'selection', details ->> 'file', details ->> 'left'), word) > 0)`,
 		e.Named.Type, e.ObjectIDs, ids, e.Words)
 	return changed, err
 }

@@ -152,19 +152,27 @@ func (o *Ops) Accept(ctx context.Context, d Decision) (r Decided, err error) {
 		return r, err
 	}
 	var waiting []alike.Names
+	refusals := map[alike.Names]string{}
+	f, _ := o.finder(d.Type) // It has been checked.
 	err = pg.InTx(ctx, o.Pool, func(tx pgx.Tx) error {
 		open, _, err := o.record(ctx, tx, d, "alike accept", &r)
-		waiting = nil
+		if err != nil {
+			return err
+		}
+		now, err := f.Standing(ctx, tx, idsOf(d.Pairs))
+		waiting, open = nil, slices.DeleteFunc(open, func(p weigh.Pair) bool {
+			refusals[alike.NamesOf(p).Sorted()] = now.Obstacle(p.A, p.B)
+			return now.Obstacle(p.A, p.B) != ""
+		})
 		for _, p := range open {
 			waiting = append(waiting, alike.NamesOf(p))
 		}
 		var b pgx.Batch
 		return cmp.Or(err, alike.Put(&b, d.Type, alike.Accepted, r.AuditID, open...), pg.Send(ctx, tx, &b))
 	})
-	if err != nil {
-		return r, err
+	if err == nil {
+		err = o.awaitJoins(ctx, d.Type, waiting, refusals)
 	}
-	refusals, err := o.awaitJoins(ctx, d.Type, waiting)
 	if err != nil {
 		return r, err
 	}
@@ -179,10 +187,9 @@ func (o *Ops) Accept(ctx context.Context, d Decision) (r Decided, err error) {
 	return r, err
 }
 
-// awaitJoins returns why those that have failed did.
-func (o *Ops) awaitJoins(ctx context.Context, typ string, waiting []alike.Names) (map[alike.Names]string, error) {
+// awaitJoins notes why those that have failed did.
+func (o *Ops) awaitJoins(ctx context.Context, typ string, waiting []alike.Names, refusals map[alike.Names]string) error {
 	const watched = 1000
-	refusals := map[alike.Names]string{}
 	for some := range slices.Chunk(waiting, watched) {
 		err := loop.Poll(ctx, 50*time.Millisecond, func() (bool, error) {
 			pairs, err := ops.Read(ctx, o.Ops, func(tx pgx.Tx) ([]alike.Pair, error) { return alike.Named(ctx, tx, typ, some) })
@@ -194,8 +201,8 @@ func (o *Ops) awaitJoins(ctx context.Context, typ string, waiting []alike.Names)
 			return !slices.ContainsFunc(pairs, func(p alike.Pair) bool { return p.Status == alike.Accepted }), err
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return refusals, nil
+	return nil
 }

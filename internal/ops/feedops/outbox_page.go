@@ -1,11 +1,19 @@
 package feedops
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
 )
@@ -20,12 +28,16 @@ type OutboxPage struct {
 var errPageFull = errors.New("the page is full")
 
 // OutboxPage is Outbox, less the first few entries and up to a limit.
-func (o *Ops) OutboxPage(ctx context.Context, target string, withDue bool, skip int64, limit int) (*OutboxPage, error) {
+// Unless types is nil, it keeps those.
+func (o *Ops) OutboxPage(ctx context.Context, target string, types []string, withDue bool, skip int64, limit int) (*OutboxPage, error) {
 	if err := errors.Join(ops.CheckLimit(limit), ops.CheckTexts(target)); err != nil {
 		return nil, err
 	}
 	p, place := &OutboxPage{Entries: []OutboxEntry{}}, int64(0)
 	err := o.Outbox(ctx, target, withDue, func(e OutboxEntry) error {
+		if types != nil && !slices.Contains(types, e.Type) {
+			return nil
+		}
 		if len(p.Entries) == limit {
 			p.Next = place
 			return errPageFull
@@ -85,4 +97,32 @@ func (o *Ops) AsSeen(ctx context.Context, req OutboxRequest, version string) (Ou
 		req.MessageIDs = append(req.MessageIDs, e.MessageID)
 	}
 	return req, nil
+}
+
+// AtTarget is how an object stands with one target.
+type AtTarget struct {
+	Target string
+	// IDs has the target's ids of it.
+	IDs []string
+	// Status is empty if nothing is left to send, and Note then too.
+	Status, Note string
+}
+
+// AtTargets returns that for each target of an object's type.
+func (o *Ops) AtTargets(ctx context.Context, typ, objectID string) ([]AtTarget, error) {
+	return ops.Read(ctx, o.Ops, func(tx pgx.Tx) (all []AtTarget, _ error) {
+		for _, name := range slices.Sorted(maps.Keys(o.Config.Feed.Targets)) {
+			if !slices.Contains(o.Config.Feed.Targets[name].Types, typ) {
+				continue
+			}
+			at := AtTarget{Target: name}
+			var err, failure error
+			at.IDs, err = api.RecordsOf(ctx, tx, api.Key{Type: typ, ObjectID: objectID, Target: message.Normalize(name)})
+			if at.Status, at.Note, failure = outbound.StatusOf(ctx, tx, name, typ, objectID); err != nil || failure != nil {
+				return nil, cmp.Or(err, failure)
+			}
+			all = append(all, at)
+		}
+		return all, nil
+	})
 }

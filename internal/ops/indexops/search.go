@@ -1,7 +1,9 @@
 package indexops
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -26,6 +28,8 @@ type SearchRequest struct {
 	Terms []string
 	// Rows asks for a message's rows even where its header alone fits.
 	Rows bool
+	// Zone, if it is set, is that of the days in the terms.
+	Zone *time.Location
 	Page
 }
 
@@ -40,7 +44,7 @@ type Listing struct {
 
 // Search returns the listing of a search in the index.
 func (o *Ops) Search(req SearchRequest) (*Listing, error) {
-	terms, err := search.Parse(o.Definitions(), req.Terms...)
+	terms, err := search.Parse(o.Definitions().In(cmp.Or(req.Zone, o.Definitions().Zone())), req.Terms...)
 	if err != nil {
 		return nil, ops.Invalid(err)
 	}
@@ -53,7 +57,7 @@ func (o *Ops) SearchFields() []string { return slices.Sorted(maps.Keys(o.Definit
 // Worklists names the work lists of the configuration, sorted.
 func (o *Ops) Worklists() []string { return slices.Sorted(maps.Keys(o.Config.Index.Worklists)) }
 
-// Worklist returns the listing of a work list, which has the oldest first.
+// Worklist returns the listing of a work list, in the order in which its messages came.
 func (o *Ops) Worklist(name string, page Page) (*Listing, error) {
 	list, known := o.Config.Index.Worklists[name]
 	query, err := search.Worklist(&o.Config.Index, o.Definitions(), name)
@@ -95,4 +99,33 @@ func (l *Listing) Each(ctx context.Context, limit int, emit func(search.Hit) err
 		return "", err
 	}
 	return next, err
+}
+
+var errEnough = errors.New("enough")
+
+// Count counts the hits from the first page on, by their State, up to one more than ops.MostCounted in all.
+func (l *Listing) Count(ctx context.Context) (map[search.State]int, error) {
+	all, counts := *l, map[search.State]int{}
+	all.query.After = search.Cursor{}
+	_, err := all.Each(ctx, ops.MostCounted+1, func(h search.Hit) error { counts[h.State]++; return nil })
+	return counts, err
+}
+
+// Keeping is Each for those hits that pass a test.
+func (l *Listing) Keeping(ctx context.Context, keeps func(search.Hit) bool, limit int, emit func(search.Hit) error) (next string, err error) {
+	n := 0
+	_, err = l.Each(ctx, 0, func(h search.Hit) error {
+		if !keeps(h) {
+			return nil
+		}
+		if n++; n > limit && limit > 0 {
+			return errEnough
+		}
+		next = h.Next
+		return emit(h)
+	})
+	if errors.Is(err, errEnough) {
+		return next, nil
+	}
+	return "", err
 }

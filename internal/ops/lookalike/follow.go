@@ -3,7 +3,10 @@ package lookalike
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
+
+	"github.com/crosswalk/crosswalk/internal/identity/due"
 
 	"github.com/jackc/pgx/v5"
 
@@ -30,9 +33,9 @@ func (w *Follower) Pass(ctx context.Context) (more bool, err error) {
 		left, failure := w.step(ctx, For(w.Engine, typ))
 		more, err = more || left, errors.Join(err, failure)
 	}
-	abandoned, failure := alike.Abandoned(ctx, w.Engine.Pool, types)
-	if abandoned != "" {
-		more, failure = true, pg.InTx(ctx, w.Engine.Pool, func(tx pgx.Tx) error { return alike.Clear(ctx, tx, abandoned) })
+	stored, failure := alike.Types(ctx, w.Engine.Pool)
+	if i := slices.IndexFunc(stored, func(typ string) bool { return !slices.Contains(types, typ) }); i >= 0 {
+		more, failure = true, pg.InTx(ctx, w.Engine.Pool, func(tx pgx.Tx) error { return alike.Clear(ctx, tx, stored[i]) })
 	}
 	return more, errors.Join(err, failure)
 }
@@ -87,6 +90,6 @@ func (f *Finder) needsScan(ctx context.Context, tx pgx.Tx, s *alike.State, busy 
 	if busy {
 		return false, nil
 	}
-	backlog, err := alike.Backlog(ctx, tx, f.Type)
+	backlog, err := due.Alike.Length(ctx, tx, f.Type)
 	return s.Objects > 2*s.Model.Objects+fewest || backlog > max(2*page, s.Objects/4), err
 }

@@ -73,7 +73,7 @@ func (f *Finder) merge(ctx context.Context, tx pgx.Tx, merges []step.Repair) err
 	if err != nil {
 		return err
 	}
-	return pg.Pipeline(ctx, tx, len(done), func(i int, tx pgx.Tx) error { return audit.Count(ctx, tx, done[i].AuditID, done[i].Identifiers) })
+	return pg.Pipeline(ctx, tx, len(done), func(i int, tx pgx.Tx) error { return repair.Account(ctx, tx, &done[i]) })
 }
 
 // leave makes a proposal of a pair that cannot be joined, unless somebody has settled it meanwhile.
@@ -85,7 +85,7 @@ func (f *Finder) leave(ctx context.Context, tx pgx.Tx, p alike.Pair, why string)
 	if err != nil || !slices.ContainsFunc(now, func(other alike.Pair) bool { return other.Status == p.Status }) {
 		return err
 	}
-	if _, err := alike.Void(ctx, tx, f.Type, p.A, p.B); err != nil {
+	if err := alike.Void(ctx, tx, f.Type, p.A, p.B); err != nil {
 		return err
 	}
 	var b pgx.Batch
@@ -99,7 +99,11 @@ func (f *Finder) nextJoins(ctx context.Context, tx pgx.Tx, most int) (taken []al
 	if err != nil {
 		return nil, nil, err
 	}
-	now, err := f.standing(ctx, tx, waiting)
+	var ids []string
+	for _, p := range waiting {
+		ids = append(ids, p.A, p.B)
+	}
+	now, err := f.Standing(ctx, tx, ids)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -111,12 +115,12 @@ func (f *Finder) nextJoins(ctx context.Context, tx pgx.Tx, most int) (taken []al
 		keep, drop := now.holders[p.A], now.holders[p.B]
 		later := busy[keep] || busy[drop]
 		busy[keep], busy[drop] = true, true
-		obstacle := now.obstacle(keep, drop)
+		obstacle := now.Obstacle(keep, drop)
 		switch {
 		case later:
 			continue
 		case p.Status == alike.Sure && (!f.config.Join || keep != p.A || drop != p.B || obstacle != "" || now.apart[alike.Names{A: keep, B: drop}]):
-			_, err = alike.Void(ctx, tx, f.Type, p.A, p.B)
+			err = alike.Void(ctx, tx, f.Type, p.A, p.B)
 		case keep == drop:
 			settled = append(settled, alike.NamesOf(p.Pair))
 		case obstacle != "":
@@ -142,8 +146,8 @@ func (f *Finder) nextJoins(ctx context.Context, tx pgx.Tx, most int) (taken []al
 	return taken, merges, cmp.Or(alike.Put(&b, f.Type, alike.Joined, 0, joined...), pg.Send(ctx, tx, &b))
 }
 
-// standing is how some objects are now, with their type locked.
-type standing struct {
+// Standing is how some objects are now.
+type Standing struct {
 	holders map[string]string
 	ages    map[string]identity.Age
 	apart   map[alike.Names]bool
@@ -151,11 +155,8 @@ type standing struct {
 	distinct map[string][]string
 }
 
-func (f *Finder) standing(ctx context.Context, tx pgx.Tx, pairs []alike.Pair) (s standing, err error) {
-	var ids []string
-	for _, p := range pairs {
-		ids = append(ids, p.A, p.B)
-	}
+// Standing reads it.
+func (f *Finder) Standing(ctx context.Context, tx pgx.Tx, ids []string) (s Standing, err error) {
 	if s.holders, err = identity.Holders(ctx, tx, f.Type, ids); err != nil {
 		return s, err
 	}
@@ -182,8 +183,8 @@ func (f *Finder) standing(ctx context.Context, tx pgx.Tx, pairs []alike.Pair) (s
 	return s, err
 }
 
-// obstacle says why two objects cannot be joined, whoever asks.
-func (s standing) obstacle(keep, drop string) string {
+// Obstacle says why two objects cannot be joined, whoever asks.
+func (s Standing) Obstacle(keep, drop string) string {
 	if s.ages[keep].Gone || s.ages[drop].Gone {
 		return "one of them has been deleted"
 	}

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crosswalk/crosswalk/internal/identity/due"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/alike"
@@ -138,7 +140,8 @@ func (f *Finder) settle(ctx context.Context, pool *weigh.Pool, proposed []alike.
 		stands[alike.NamesOf(p)] = true
 	}
 	for _, p := range proposed {
-		if !stands[alike.NamesOf(p.Pair)] {
+		// One whose merge has failed stays until a person settles it.
+		if !stands[alike.NamesOf(p.Pair)] && p.Status != alike.Stuck {
 			found.withdrawn = append(found.withdrawn, alike.NamesOf(p.Pair))
 		}
 	}
@@ -173,7 +176,7 @@ func (f *Finder) store(ctx context.Context, tx pgx.Tx, found findings) error {
 		}
 	}
 	var b pgx.Batch
-	alike.Remove(&b, f.Type, found.withdrawn, alike.Proposed, alike.Stuck)
+	alike.Remove(&b, f.Type, found.withdrawn, alike.Proposed)
 	return cmp.Or(alike.Put(&b, f.Type, alike.Proposed, 0, found.proposals...), alike.Put(&b, f.Type, alike.Sure, 0, joins...), pg.Send(ctx, tx, &b))
 }
 
@@ -216,16 +219,14 @@ func (f *Finder) look(ctx context.Context, tx pgx.Tx, s *alike.State, ids []stri
 
 // lookAtDue returns how many it has taken out of the line. It needs alike.Lock.
 func (f *Finder) lookAtDue(ctx context.Context, tx pgx.Tx, s *alike.State) (int, error) {
-	due, err := alike.ReadDue(ctx, tx, f.Type, page)
+	taken, err := due.Alike.Oldest(ctx, tx, f.Type, page)
 	if err != nil {
 		return 0, err
 	}
-	if err := f.look(ctx, tx, s, due.ObjectIDs, false); err != nil {
+	if err := f.look(ctx, tx, s, taken.ObjectIDs, false); err != nil {
 		return 0, err
 	}
-	var b pgx.Batch
-	due.Done(&b, f.Type)
-	return len(due.ObjectIDs), pg.Send(ctx, tx, &b)
+	return len(taken.ObjectIDs), taken.Done(ctx, tx)
 }
 
 // ErrUnscanned means that the index is not ready.

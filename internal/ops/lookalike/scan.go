@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/crosswalk/crosswalk/internal/identity/due"
+
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
@@ -40,8 +42,8 @@ func (f *Finder) Scan(ctx context.Context, dryRun bool) (step.Scanned, error) {
 	if err != nil {
 		return s.result, err
 	}
-	due, err := pg.FromTx(ctx, f.Pool, func(tx pgx.Tx) (alike.Due, error) { return alike.BeginScan(ctx, tx, f.Type, s.name) })
-	for _, stage := range []func(context.Context) error{f.JoinAll, s.lookAtAll, func(ctx context.Context) error { return s.catchUp(ctx, due) }} {
+	covered, err := pg.FromTx(ctx, f.Pool, func(tx pgx.Tx) (due.Taken, error) { return alike.BeginScan(ctx, tx, f.Type, s.name) })
+	for _, stage := range []func(context.Context) error{f.JoinAll, s.lookAtAll, func(ctx context.Context) error { return s.catchUp(ctx, covered) }} {
 		if err == nil {
 			err = stage(ctx)
 		}
@@ -187,7 +189,7 @@ func (s *scanning) storeValid(ctx context.Context, tx pgx.Tx, state *alike.State
 		return void(ids...)
 	})
 	if len(again) > 0 {
-		if _, err := alike.Void(ctx, tx, s.Type, again...); err != nil {
+		if err := alike.Void(ctx, tx, s.Type, again...); err != nil {
 			return err
 		}
 	}
@@ -256,15 +258,13 @@ func (s *scanning) inPool(ctx context.Context, ids []string, skip map[string]boo
 }
 
 // catchUp looks at what the joins and others have changed meanwhile, and ends the scan.
-func (s *scanning) catchUp(ctx context.Context, covered alike.Due) error {
+func (s *scanning) catchUp(ctx context.Context, covered due.Taken) error {
 	left := 0
 	err := s.afterJoins(ctx, func(tx pgx.Tx, _ *alike.State) (err error) {
-		var b pgx.Batch
-		covered.Done(&b, s.Type)
-		if err := pg.Send(ctx, tx, &b); err != nil {
+		if err := covered.Done(ctx, tx); err != nil {
 			return err
 		}
-		left, err = alike.Compact(ctx, tx, s.Type, page)
+		left, err = due.Alike.Compact(ctx, tx, s.Type, page)
 		return err
 	})
 	// Each join makes its object due again, but under steady traffic the line is never empty.

@@ -37,7 +37,7 @@ func Withdraw(ctx context.Context, tx pgx.Tx, engine *apply.Engine, typ, actor s
 	if err := repair.Lock(ctx, tx, engine.Config, typ); err != nil {
 		return false, err
 	}
-	if _, err := alike.Void(ctx, tx, typ, ids...); err != nil {
+	if err := alike.Void(ctx, tx, typ, ids...); err != nil {
 		return false, err
 	}
 	unasked := map[string][]string{}

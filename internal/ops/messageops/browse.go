@@ -3,7 +3,12 @@ package messageops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+
+	"github.com/crosswalk/crosswalk/internal/journal/audit"
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/queue"
 
 	"github.com/jackc/pgx/v5"
 
@@ -74,5 +79,34 @@ func (o *Ops) Known(ctx context.Context) (Known, error) {
 		slices.Sort(k.Systems)
 		k.Types, k.Systems = slices.Compact(k.Types), slices.Compact(k.Systems)
 		return k, err
+	})
+}
+
+// Find returns the messages that a text names: by name, number or id, or as an identifier that an unfinished one has or waits for.
+func (o *Ops) Find(ctx context.Context, written string) ([]journal.Entry, error) {
+	const most = 20
+	named, err := o.Message(ctx, written)
+	if err == nil {
+		return []journal.Entry{named.Entry}, nil
+	}
+	if !errors.Is(err, ops.ErrNotFound) && !errors.Is(err, ops.ErrAmbiguous) {
+		return nil, err
+	}
+	return ops.Read(ctx, o.Ops, func(tx pgx.Tx) ([]journal.Entry, error) {
+		numbers, err := journal.ByMessageID(ctx, tx, written)
+		carrying, failure := queue.Carrying(ctx, tx, message.Normalize(written), most)
+		if err := cmp.Or(err, failure); err != nil {
+			return nil, err
+		}
+		return journal.ByNumber(ctx, tx, append(numbers, carrying...)...)
+	})
+}
+
+// Followed returns the unfinished ones among the first messages that an action has stored or retried.
+func (o *Ops) Followed(ctx context.Context, auditID int64) ([]journal.Entry, error) {
+	return ops.Read(ctx, o.Ops, func(tx pgx.Tx) ([]journal.Entry, error) {
+		numbers, err := audit.Followed(ctx, tx, auditID)
+		entries, failure := journal.ByNumber(ctx, tx, numbers...)
+		return slices.DeleteFunc(entries, func(e journal.Entry) bool { return !e.Status.Running() && !e.Status.Stopped() }), cmp.Or(err, failure)
 	})
 }

@@ -29,6 +29,8 @@ type UndoRequest struct {
 	Revert int64
 	// Partly goes ahead although some of the messages cannot be taken back.
 	Partly bool
+	// Allowed, unless it is nil, has the only types that it may touch.
+	Allowed []string
 	// Seen, if set, is the version of the plan that its author has agreed to.
 	Seen     string
 	By       ops.Author
@@ -65,6 +67,13 @@ func (o *Ops) planUndo(ctx context.Context, req *UndoRequest) (plan undo.Plan, r
 	if selected.Count == 0 {
 		return plan, r, "", ops.NotFoundf("%s selects no message that has had an effect and is not undone already; "+
 			"a mapping's messages are found only as long as retention keeps their bodies", selection)
+	}
+	types, err := pg.Column[string](ctx, o.Pool, `select distinct type from crosswalk.messages where id in (select id from (`+r.Query+`) s)`, r.Args)
+	if err != nil || req.Allowed != nil && slices.ContainsFunc(types, func(typ string) bool { return !slices.Contains(req.Allowed, typ) }) {
+		return plan, r, "", cmp.Or(err, ops.Refusedf("some of these messages are about a type that you do not look after"))
+	}
+	if len(types) == 1 {
+		r.Type = types[0]
 	}
 	plan, err = undo.Foresee(ctx, o.replayEngine(), r)
 	plan.Version = selected.Version

@@ -7,13 +7,11 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
-	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/text"
@@ -31,6 +29,8 @@ type ComparedRow struct {
 	// Kind is identifier, value or reference.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
+	// Type is that of a reference's objects.
+	Type string `json:"type,omitempty"`
 	// Cells has one for each object: a value, or a list of entity ids or object ids. It is null where that has none.
 	Cells   []json.RawMessage `json:"cells"`
 	Differs bool              `json:"differs"`
@@ -69,13 +69,18 @@ func (o *Ops) compare(ctx context.Context, tx pgx.Tx, engine *apply.Engine, typ 
 	c.addRows("value", func(s *ObjectState) map[string]json.RawMessage {
 		cells := map[string]json.RawMessage{}
 		for _, v := range s.Values {
-			cells[v.Path] = v.Value
+			cells[v.Path] = v.Now()
 		}
 		return cells
 	})
 	c.addRows("reference", func(s *ObjectState) map[string]json.RawMessage {
 		return lists(s.Refers, func(r Relation) (string, string) { return r.Name, r.ObjectID })
 	})
+	for _, s := range c.Objects {
+		for _, r := range s.Refers {
+			c.Rows[slices.IndexFunc(c.Rows, func(row ComparedRow) bool { return row.Kind == "reference" && row.Name == r.Name })].Type = r.Type
+		}
+	}
 	return c, nil
 }
 
@@ -120,10 +125,8 @@ func plain(raw json.RawMessage) []byte {
 
 // Name is what a person would know an object by.
 func (o ObjectState) Name() string {
-	for _, v := range o.Values {
-		if name := jsonpath.New(v.Value); strings.EqualFold(v.Path, "name") && !name.Null() && name.Text() != "" {
-			return text.Clip(name.Text(), 100)
-		}
+	if o.Title != "" {
+		return text.Clip(o.Title, 100)
 	}
 	if len(o.Identifiers) > 0 {
 		return text.Clip(o.Identifiers[0].String(), 100)

@@ -1,8 +1,12 @@
 package objectops
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
+
+	"github.com/crosswalk/crosswalk/internal/queue"
 
 	"github.com/jackc/pgx/v5"
 
@@ -15,8 +19,7 @@ import (
 // Conflict is a message whose identifiers lead to several objects.
 type Conflict struct {
 	Message journal.Traced `json:"message"`
-	// Clashes is as the map stands now. It is empty if they have been mended, so that a retry is all that is left,
-	// and if the trouble lies in a table's match, which the message's note then describes.
+	// Clashes is as the map stands now. It is empty if they have been mended, so that a retry is all that is left.
 	Clashes []Clash `json:"clashes"`
 }
 
@@ -26,7 +29,9 @@ type Clash struct {
 	Ref     string           `json:"ref,omitempty"`
 	Type    string           `json:"type"`
 	Verdict identity.Verdict `json:"verdict"`
-	Leads   []Lead           `json:"leads"`
+	// Matched means that the objects are rows which a table's match has found, and no identifier leads to.
+	Matched bool   `json:"matched,omitempty"`
+	Leads   []Lead `json:"leads"`
 	// Comparison has the first MostCompared of the objects.
 	Comparison *Comparison `json:"comparison"`
 
@@ -59,6 +64,11 @@ func (o *Ops) Conflict(ctx context.Context, name string) (*Conflict, error) {
 		all, err := o.clashes(ctx, tx, &bodies[0].Message)
 		if err != nil {
 			return nil, err
+		}
+		if len(all) == 0 {
+			if all, err = o.matched(ctx, tx, e.Number, &bodies[0].Message); err != nil {
+				return nil, err
+			}
 		}
 		for _, clash := range all[:min(len(all), mostClashes)] {
 			ids := clash.objectIDs[:min(len(clash.objectIDs), MostCompared)]
@@ -96,4 +106,20 @@ func (o *Ops) clashes(ctx context.Context, tx pgx.Tx, m *message.Message) (all [
 		all = append(all, clash)
 	}
 	return all, err
+}
+
+// matched returns the rows that a table's match has found for a message, while they are several and it has no object.
+func (o *Ops) matched(ctx context.Context, tx pgx.Tx, number int64, m *message.Message) ([]Clash, error) {
+	ids, err := queue.SuspectsOf(ctx, tx, number, m.Type)
+	holders, failure := identity.Holders(ctx, tx, m.Type, ids)
+	found, unresolved := identity.Known(o.Config.SystemID).Find(ctx, tx, m.Subject())
+	ids = slices.Compact(slices.Sorted(maps.Values(holders)))
+	if err := cmp.Or(err, failure, unresolved); err != nil || len(ids) < 2 || found[0].Verdict == identity.Found {
+		return nil, err
+	}
+	clash := Clash{Type: m.Type, Verdict: identity.Ambiguous, Matched: true, objectIDs: ids}
+	for _, id := range found[0].Foreign {
+		clash.Leads = append(clash.Leads, Lead{Identifier: id.Identifier, ObjectIDs: []string{}})
+	}
+	return []Clash{clash}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -48,6 +49,12 @@ type Corrected struct {
 // Correct applies a correction at once if the type is kept in a table or in documents. What a column cannot hold is refused.
 func (o *Ops) Correct(ctx context.Context, req CorrectRequest) (done Corrected, _ error) {
 	object, err := o.Lookup(ctx, req.Key)
+	if errors.Is(err, ops.ErrNotFound) && req.Key.System == o.Config.SystemID && o.Config.Types[req.Key.Type].Table != nil {
+		// It may be a row that no message has touched.
+		if row, failure := o.Compare(ctx, req.Key.Type, req.Key.Entity); failure == nil {
+			object, err = &ops.Object{Type: req.Key.Type, ObjectID: row.Objects[0].ObjectID}, nil
+		}
+	}
 	if err != nil {
 		return done, err
 	}
@@ -79,12 +86,16 @@ func (o *Ops) Correct(ctx context.Context, req CorrectRequest) (done Corrected, 
 		if err := audit.Count(ctx, tx, done.AuditID, int64(len(fields))); err != nil {
 			return err
 		}
+		var queued []int64
 		if done.Queued {
-			_, err = apply.QueueRepairs(ctx, tx, o.Config, []message.Parsed{m}, "")
+			queued, err = apply.QueueRepairs(ctx, tx, o.Config, []message.Parsed{m}, "")
 		} else {
-			_, err = engine.ApplyRepairs(ctx, tx, m)
+			queued, err = engine.ApplyRepairs(ctx, tx, m)
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return audit.Follow(ctx, tx, done.AuditID, queued)
 	})
 	if handler.AtFault(err, false) {
 		return done, ops.Refusedf("nothing was corrected: %v", err)

@@ -9,6 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
+	"github.com/crosswalk/crosswalk/internal/identity/names"
+	"github.com/crosswalk/crosswalk/internal/ops/naming"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
@@ -27,6 +31,8 @@ type ObjectState struct {
 	ObjectID    string           `json:"object_id"`
 	Deleted     bool             `json:"deleted"`
 	Identifiers []identity.Entry `json:"identifiers"`
+	// Title is its name, if it has one.
+	Title string `json:"name,omitempty"`
 	// Data is what its handler holds. It is absent if the handler cannot tell, or has deleted it.
 	Data json.RawMessage `json:"data,omitempty"`
 	// Values has each field by its path. For a type with choose it has the sources, and otherwise only Data's values.
@@ -43,6 +49,8 @@ type ObjectState struct {
 type Value struct {
 	Path string `json:"path"`
 	choose.Reason
+	// Held is what the handler has, if that is not the chosen value.
+	Held json.RawMessage `json:"held,omitempty"`
 }
 
 // Relation is an object at the other end of a reference.
@@ -160,6 +168,10 @@ func (o *Ops) state(ctx context.Context, tx pgx.Tx, engine *apply.Engine, typ, o
 		}
 	}
 	s.take(cmp.Or(held, &handler.Snapshot{}))
+	named, err := names.Read(ctx, tx, typ, []string{object.ID})
+	if s.Title = cmp.Or(naming.Title(o.Config.Types[typ], s.Data), named[object.ID].Name); err != nil {
+		return s, err
+	}
 	return s, label(ctx, tx, s.Refers)
 }
 
@@ -171,7 +183,11 @@ func (s *ObjectState) take(held *handler.Snapshot) {
 		chosen = s.Explanation.Fields
 	}
 	for path, reason := range chosen {
-		s.Values = append(s.Values, Value{Path: path, Reason: *reason})
+		v := Value{Path: path, Reason: *reason}
+		if now := jsonpath.New(held.Data).Get(path); now != nil && !choose.Alike(now.Value, reason.Value) {
+			v.Held = json.RawMessage(now.Value)
+		}
+		s.Values = append(s.Values, v)
 	}
 	var walk func(path string, value json.RawMessage)
 	walk = func(path string, value json.RawMessage) {
@@ -221,4 +237,12 @@ func label(ctx context.Context, db pg.DB, relations []Relation) error {
 		}
 	}
 	return nil
+}
+
+// Now returns the value that the object has.
+func (v Value) Now() json.RawMessage {
+	if v.Held != nil {
+		return v.Held
+	}
+	return v.Value
 }

@@ -66,7 +66,7 @@ func (o *Ops) PreviewSplit(ctx context.Context, req SplitRequest) (*RepairPrevie
 
 // PreviewLink says what Link would do.
 func (o *Ops) PreviewLink(ctx context.Context, req LinkRequest) (*RepairPreview, error) {
-	edit, err := o.link(req)
+	edit, err := o.link(ctx, req)
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,16 @@
 package objectops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 
 	"github.com/google/uuid"
 	"go.temporal.io/sdk/client"
@@ -47,14 +53,14 @@ func (o *Ops) Link(ctx context.Context, req LinkRequest) (Linked, error) {
 	if err := o.Config.Agrees("systems", "types."+req.Type); err != nil {
 		return Linked{}, err
 	}
-	edit, err := o.link(req)
+	edit, err := o.link(ctx, req)
 	if err != nil {
 		return Linked{}, err
 	}
 	return o.edit(ctx, edit)
 }
 
-func (o *Ops) link(req LinkRequest) (e repair.Edit, err error) {
+func (o *Ops) link(ctx context.Context, req LinkRequest) (e repair.Edit, err error) {
 	if req.ObjectID == "" {
 		return e, ops.Invalidf("a link needs an object")
 	}
@@ -69,7 +75,23 @@ func (o *Ops) link(req LinkRequest) (e repair.Edit, err error) {
 	if err := rules.CheckWord(row.Identifier); err != nil {
 		return e, ops.Invalid(err)
 	}
+	if known, err := o.systemLike(ctx, row.SystemID); err != nil || known != row.SystemID {
+		return e, cmp.Or(err, ops.Refusedf("the system is written %s, and no message of it would find %s", known, row.Identifier))
+	}
 	return repair.Edit{Row: row, Adopt: req.Adopt, Seen: req.Seen, By: req.By}, nil
+}
+
+// systemLike returns a system's id as it is known, if it is known only in other letter case.
+func (o *Ops) systemLike(ctx context.Context, written string) (string, error) {
+	known, err := messageops.On(o.Ops).Known(ctx)
+	all := slices.AppendSeq(slices.Concat(known.Systems, known.Sources), maps.Keys(o.Config.Systems))
+	for _, m := range o.Config.Mappings {
+		all = slices.AppendSeq(append(all, string(m.Source)), maps.Keys(m.IDs))
+	}
+	if i := slices.IndexFunc(all, func(s string) bool { return strings.EqualFold(s, written) }); i >= 0 && !slices.Contains(all, written) {
+		return all[i], err
+	}
+	return written, err
 }
 
 // Unlink takes an identifier off an object.
@@ -178,6 +200,8 @@ func (req MergeRequest) repair() (step.Repair, error) {
 // UnmergeRequest undoes a merge.
 type UnmergeRequest struct {
 	Type, Drop string
+	// Mistaken means that the merge was a slip, so they may be proposed as look-alikes again.
+	Mistaken bool
 	// Seen is as in LinkRequest.
 	Seen string
 	By   ops.Author
@@ -197,7 +221,7 @@ func (req UnmergeRequest) repair() (step.Repair, error) {
 	if req.Type == "" || req.Drop == "" {
 		return step.Repair{}, ops.Invalidf("an unmerge needs a type, and the object that was dropped")
 	}
-	r := step.Repair{By: req.By, Type: req.Type, From: req.Drop, Unmerge: true, Seen: req.Seen}
+	r := step.Repair{By: req.By, Type: req.Type, From: req.Drop, Unmerge: true, Planned: req.Mistaken, Seen: req.Seen}
 	return r, ops.CheckTexts(r.Type, r.From)
 }
 

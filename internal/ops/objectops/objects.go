@@ -19,6 +19,8 @@ type FoundObject struct {
 	Type     string `json:"type"`
 	ObjectID string `json:"object_id"`
 	Deleted  bool   `json:"deleted"`
+	// Name is empty if it has none, or has not been given it yet.
+	Name string `json:"name,omitempty"`
 	// Identifiers has all its foreign ones.
 	Identifiers []identity.Entry `json:"identifiers"`
 	// Matched is the identifier that a search has found it by.

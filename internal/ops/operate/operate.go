@@ -7,6 +7,7 @@ package operate
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -144,19 +145,36 @@ func apply(ctx context.Context, tx pgx.Tx, request *audit.Entry, items []queue.I
 	}
 	ids, endings := make([]int64, len(items)), make([]journal.Ending, len(items))
 	for i := range items {
-		ids[i], endings[i] = items[i].ID, journal.Ending{Item: &items[i], Status: status.Discarded, Note: "discarded " + note}
+		ids[i], endings[i] = items[i].ID, journal.Ending{Item: &items[i], Status: status.Discarded, Note: "discarded " + note + causeOf(&items[i])}
 	}
 	var b pgx.Batch
 	switch Action(request.Action) {
 	case Retry:
 		// The dispatcher replaces a run that is still open.
 		queue.Retry(&b, ids, request.Details.Force)
+		if err := audit.Follow(ctx, tx, request.ID, ids); err != nil {
+			return err
+		}
 	case Suspend:
 		waits.WakeNow(&b, ids...)
-		queue.Suspend(&b, ids, "suspended "+note)
+		for i, id := range ids {
+			queue.Suspend(&b, id, "suspended "+note+causeOf(&items[i]))
+		}
 	case Discard:
 		lifecycle.End(&b, endings...)
 	}
 	waits.Clear(&b, ids...)
 	return pg.Send(ctx, tx, &b)
+}
+
+// causeOf returns the end of a note that keeps why an item had failed.
+func causeOf(item *queue.Item) string {
+	const had = "; it had failed: "
+	if item.Status == status.Failed || item.Status == status.Retrying {
+		return had + item.Note
+	}
+	if _, cause, kept := strings.Cut(item.Note, had); kept && item.Status == status.Suspended {
+		return had + cause
+	}
+	return ""
 }

@@ -81,7 +81,7 @@ func applyWithReferrers(
 		if err != nil {
 			return err
 		}
-		r.Queued += queued
+		r.Queued, r.Numbers = r.Queued+len(queued), append(r.Numbers, queued...)
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func Unmerge(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repa
 	if err := unmerge(ctx, tx, engine, req, &r); err != nil {
 		return err
 	}
-	return audit.Count(ctx, tx, r.AuditID, r.Identifiers)
+	return Account(ctx, tx, &r)
 }
 
 // merging is the work on one merge.
@@ -288,7 +288,7 @@ func (ms *merges) choose(ctx context.Context, tx pgx.Tx) error {
 	}
 	first := ms.all[0]
 	queued, err := ms.engine.ApplyRepairs(ctx, tx, kept...)
-	if first.result.Queued += queued; err != nil {
+	if first.result.Queued, first.result.Numbers = len(queued), queued; err != nil {
 		return err
 	}
 	if err := applyWithReferrers(ctx, tx, ms.engine, message.Intent{By: first.By.Actor}, nil, redirected, first.result); err != nil {
@@ -313,7 +313,7 @@ func mend(ctx context.Context, tx pgx.Tx, req step.Repair, aliases []string, r *
 		return err
 	}
 	// They get their place in line back in this transaction, before any newer message can overtake them.
-	r.Retried = len(mended)
+	r.Retried, r.Numbers = len(mended), append(r.Numbers, mended...)
 	// The reason stays with the merge's entry, where an erasure finds it.
 	req.By.Why = ""
 	return operate.Do(ctx, tx, operate.Request{

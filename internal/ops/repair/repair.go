@@ -3,6 +3,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,8 +45,13 @@ func locked(ctx context.Context, pool *pgxpool.Pool, cfg *config.Config, typ str
 		if err := fn(tx, &r); err != nil || r.AuditID == 0 {
 			return r, err
 		}
-		return r, audit.Count(ctx, tx, r.AuditID, r.Identifiers)
+		return r, Account(ctx, tx, &r)
 	})
+}
+
+// Account completes a repair's audit entry.
+func Account(ctx context.Context, tx pgx.Tx, r *step.Repaired) error {
+	return cmp.Or(audit.Count(ctx, tx, r.AuditID, r.Identifiers), audit.Follow(ctx, tx, r.AuditID, r.Numbers), audit.Leave(ctx, tx, r.AuditID, r.Left))
 }
 
 // Lock keeps messages and other repairs from a type, and from those that may refer to it.

@@ -71,7 +71,7 @@ func (r *Replay) read(ctx context.Context, k *journal.Kept, raw []byte) []intake
 func (r *Replay) storeRefused(
 	ctx context.Context, tx pgx.Tx, delivery *journal.Kept, name string, records []intake.Record,
 ) (done []*task, err error) {
-	refused, redacted := false, false
+	cause, redacted := "", false
 	for _, record := range records {
 		t := &task{Kept: journal.Kept{Place: delivery.ID, Original: delivery.Original, Name: record.Name}, today: record}
 		if record.Original != nil {
@@ -87,17 +87,18 @@ func (r *Replay) storeRefused(
 		t.result.ID = delivery.ID
 		done, redacted = append(done, t), redacted || t.today.Redacted
 		if t.result.Error != "" && !t.today.Erased() {
-			refused, t.result.Record = true, fmt.Sprintf("%s:%d", name, max(record.Line, 1))
+			cause = cmp.Or(cause, fmt.Sprintf("line %d: %s", max(record.Line, 1), t.result.Error))
+			t.result.Record = fmt.Sprintf("%s:%d", name, max(record.Line, 1))
 			continue
 		}
 		delivery.Places[t.Number] = 0
 	}
-	if !refused {
+	if cause == "" {
 		return done, endFailure(ctx, tx, delivery, redacted)
 	}
 	var b pgx.Batch
 	journal.UpdateRecord(&b, delivery)
-	return done, pg.Send(ctx, tx, &b)
+	return done, cmp.Or(pg.Send(ctx, tx, &b), journal.Refault(ctx, tx, delivery.Failure, cause))
 }
 
 // storeNew mends a record that is not yet kept by itself, and keeps it unless it is a repeat.

@@ -204,7 +204,7 @@ func (m *mending) take(p pair) (err error) {
 		}
 		if p.old.item.Status == status.Suspended {
 			change.Note = "it stays suspended until it is retried"
-			queue.Suspend(&m.batch, []int64{stored.Number}, p.old.item.Note)
+			queue.Suspend(&m.batch, stored.Number, p.old.item.Note)
 		}
 	}
 	m.Messages = append(m.Messages, stored.Number)

@@ -227,7 +227,13 @@ func (r *Replay) transact(ctx context.Context, batch func(pgx.Tx) ([]*task, erro
 		if r.DryRun {
 			return errDryRun
 		}
-		return audit.Count(ctx, tx, r.AuditID, changed)
+		var stored []int64
+		for _, t := range done {
+			for _, c := range t.result.Changes {
+				stored = append(stored, c.Number)
+			}
+		}
+		return cmp.Or(audit.Count(ctx, tx, r.AuditID, changed), audit.Follow(ctx, tx, r.AuditID, slices.DeleteFunc(stored, func(n int64) bool { return n == 0 })))
 	})
 	if err != nil && !errors.Is(err, errDryRun) {
 		return err

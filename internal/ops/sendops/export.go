@@ -78,6 +78,7 @@ func (o *Ops) newExport(f Format, c *Completeness) (*export.Export, error) {
 func (o *Ops) storeExport(ctx context.Context, in *Input, s *Sent) error {
 	format := in.Format
 	format.Export = cmp.Or(format.Export, NewExportID())
+	s.export = format.Export
 	if in.MaxChanged != "" {
 		// It is read twice, and must be the same both times.
 		release := in.hold()

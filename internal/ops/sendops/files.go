@@ -18,6 +18,10 @@ type Input struct {
 	Format Format
 	// Completeness is for Send and Backfill.
 	Completeness
+	// By, if it is set, has a file with a mapping listed among the loads.
+	By string
+	// each is told of every record of a dry run.
+	each func(*intake.Record)
 	// Warn is told of every record that is refused, and of every warning.
 	Warn ops.Warn
 }

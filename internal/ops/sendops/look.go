@@ -54,6 +54,7 @@ type looking struct {
 	foresight *apply.Foresight
 	// export is nil unless the input is a complete one.
 	export *export.Export
+	each   func(*intake.Record)
 }
 
 func (o *Ops) newLooking(ctx context.Context, f Format, c Completeness) (l *looking, err error) {
@@ -78,6 +79,7 @@ func (o *Ops) Look(ctx context.Context, in Input) (*Looked, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.each = in.each
 	reader, err := in.dryReader(o.Config)
 	if err != nil {
 		return nil, err
@@ -131,6 +133,9 @@ func (l *looking) add(ctx context.Context, records []intake.Record, refuse func(
 		}
 		var messages []*message.Parsed
 		for i := range records {
+			if l.each != nil {
+				l.each(&records[i])
+			}
 			if r := &records[i]; r.Err != nil {
 				refuse(r.Line, r.Err)
 			} else {

@@ -1,10 +1,15 @@
 package sendops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
+	"slices"
 	"time"
+
+	"github.com/crosswalk/crosswalk/internal/intake/loads"
 
 	"github.com/jackc/pgx/v5"
 
@@ -45,6 +50,9 @@ type Sent struct {
 	ops.Stored `json:"-"`
 	// first has the first few messages that were new.
 	first []int64
+	// types has those of its messages, and export the id of a complete export.
+	types  []string
+	export string
 }
 
 // Send stores the messages of files, in batches, and starts the workflows of the first few.
@@ -79,10 +87,24 @@ func (o *Ops) storeFiles(ctx context.Context, in *Input, s *Sent) error {
 	if err := in.Check(in.Format); err != nil {
 		return err
 	}
+	store := o.storeEach
 	if in.Complete {
-		return o.storeExport(ctx, in, s)
+		store = o.storeExport
 	}
-	return o.storeEach(ctx, in, s)
+	if err := store(ctx, in, s); err != nil || in.By == "" || in.Format.Mapping == "" || s.Accepted == 0 {
+		return err
+	}
+	l := &loads.Load{
+		Actor: in.By, File: filepath.Base(in.Files[0].Name), Mapping: in.Format.Mapping, Export: cmp.Or(s.export, in.Format.Export),
+		Complete: in.Complete, Status: loads.Stored, Types: s.types,
+	}
+	s.count(&l.Outcome)
+	return loads.Add(ctx, o.Pool, l, nil)
+}
+
+func (s *Sent) count(o *loads.Outcome) {
+	o.Records, o.Messages, o.Duplicates, o.Refused = s.Records, s.Accepted, s.Duplicates, s.Refused
+	o.First, o.Last = s.Span()
 }
 
 // storeBatch stores records of a file, and adds them to the result.
@@ -161,6 +183,9 @@ func (s *Sent) add(in *Input, file string, r *intake.Receipt) {
 	}
 	s.Add(r.Numbers...)
 	for _, m := range r.Messages {
+		if !slices.Contains(s.types, m.Type) {
+			s.types = append(s.types, m.Type)
+		}
 		if m.Generated {
 			s.GeneratedIDs++
 		}

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/message"
+
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"go.temporal.io/sdk/client"
@@ -161,4 +164,16 @@ func TrySource(ctx context.Context, cfg *config.Config, name string, emit func(*
 		return emit(t)
 	})
 	return refused, err
+}
+
+// TypesOf returns those that a mapping makes: the one that it names, or else those that its source has sent.
+func (o *Ops) TypesOf(ctx context.Context, mapping string) ([]string, error) {
+	m := o.Config.Mappings[mapping]
+	if m.JQ == nil && m.Type != "" {
+		return []string{m.Type}, nil
+	}
+	return ops.Read(ctx, o.Ops, func(tx pgx.Tx) ([]string, error) {
+		types, err := journal.TypesFrom(ctx, tx, message.Normalize(string(m.Source)))
+		return slices.DeleteFunc(types, func(typ string) bool { return typ == "" }), err
+	})
 }

@@ -23,7 +23,8 @@ type Backlog struct {
 	Unfinished map[status.Status]int64 `json:"unfinished"`
 	Failures   map[status.Reason]int64 `json:"failures"`
 	// Missing lists the objects that block the most messages.
-	Missing []waits.Missing `json:"missing"`
+	Missing     []waits.Missing `json:"missing"`
+	MoreMissing bool            `json:"more_missing"`
 	// Queues counts the items of application queues.
 	Queues map[string]map[status.Status]int64 `json:"queues"`
 	feedops.FeedStatus
@@ -50,9 +51,11 @@ func (b *Backlog) read(ctx context.Context, db pg.DB, own string) (err error) {
 	if b.Failures, err = queue.Failures(ctx, db); err != nil {
 		return err
 	}
-	if b.Missing, err = waits.MostMissed(ctx, db, own, 10); err != nil {
+	const listed = 10
+	if b.Missing, err = waits.MostMissed(ctx, db, own, nil, listed+1); err != nil {
 		return err
 	}
+	b.Missing, b.MoreMissing = b.Missing[:min(len(b.Missing), listed)], len(b.Missing) > listed
 	depths, err := queue.Depths(ctx, db)
 	b.Queues = map[string]map[status.Status]int64{}
 	for _, d := range depths {

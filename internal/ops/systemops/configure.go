@@ -1,6 +1,7 @@
 package systemops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -129,4 +130,17 @@ func (o *Ops) ShowConfig(ctx context.Context, number int) (ShownConfig, error) {
 		return ShownConfig{}, ops.NotFoundf("there is no revision %d", number)
 	}
 	return ShownConfig{Number: r.Number, SystemID: r.SystemID, YAML: r.Content.YAML()}, nil
+}
+
+// ChangesOf returns what a revision has changed.
+func (o *Ops) ChangesOf(ctx context.Context, number int) ([]config.Change, error) {
+	r, err := revision.Get(ctx, o.Pool, number)
+	if r == nil {
+		return nil, cmp.Or(err, ops.NotFoundf("there is no revision %d", number))
+	}
+	if r.Number == 1 {
+		return r.Since(nil), nil
+	}
+	earlier, err := revision.Get(ctx, o.Pool, r.Number-1)
+	return r.Since(earlier), err
 }

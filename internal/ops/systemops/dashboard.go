@@ -2,6 +2,7 @@ package systemops
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -17,6 +18,8 @@ type Dashboard struct {
 	// Sources lists every source by name, and Quiet those that have been silent for unusually long.
 	Sources []SourceStanding `json:"sources"`
 	Quiet   []SourceStanding `json:"quiet"`
+	// Concerns lists what needs a person.
+	Concerns []Concern `json:"concerns"`
 	// Chart counts the messages that were accepted in each of the last 48 hours, or 30 days.
 	Chart []traffic.Bar `json:"chart"`
 }
@@ -31,6 +34,16 @@ type SourceStanding struct {
 
 // Dashboard returns the overview. With days, the chart has days instead of hours.
 func (o *Ops) Dashboard(ctx context.Context, days bool) (*Dashboard, error) {
+	d, err := o.dashboard(ctx, days)
+	if err != nil {
+		return nil, err
+	}
+	all, err := o.concerns(ctx, d)
+	d.Concerns = append([]Concern{}, slices.DeleteFunc(all, func(c Concern) bool { return c.Lingers })...)
+	return d, err
+}
+
+func (o *Ops) dashboard(ctx context.Context, days bool) (*Dashboard, error) {
 	backlog, err := o.Backlog(ctx)
 	if err != nil {
 		return nil, err

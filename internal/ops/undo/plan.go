@@ -22,6 +22,8 @@ const batch = 1000
 
 // Request selects the messages of an undo.
 type Request struct {
+	// Type is that of all its messages, if they have only one.
+	Type string
 	// Query gives their numbers and statuses.
 	Query string
 	Args  pgx.NamedArgs

@@ -40,7 +40,7 @@ func Submit(ctx context.Context, tx pgx.Tx, req Request, by audit.Author, select
 	if req.Redo {
 		action = Redo
 	}
-	if auditID, err = audit.Record(ctx, tx, by, action, audit.Details{Selection: text.Clip(selection, 4096)}, ""); err != nil {
+	if auditID, err = audit.Record(ctx, tx, by, action, audit.Details{Type: req.Type, Selection: text.Clip(selection, 4096)}, ""); err != nil {
 		return 0, err
 	}
 	_, err = bulk.Submit(ctx, tx, auditID, "", req.Query, maps.Clone(req.Args))

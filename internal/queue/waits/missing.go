@@ -1,7 +1,11 @@
 package waits
 
 import (
+	"cmp"
 	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
@@ -40,11 +44,14 @@ type Missing struct {
 	Identifiers []string `json:"identifiers"`
 	// Blocks counts the messages that need it, and all that wait on those in turn.
 	Blocks int64 `json:"blocks"`
+	// Stopped, unless it is 0, is the number of a message that has brought it, and has failed or been stopped.
+	Stopped int64 `json:"stopped,omitempty"`
 }
 
 // MostMissed returns the missing objects that block the most messages. own is our system's id.
-func MostMissed(ctx context.Context, db pg.DB, own string, limit int) ([]Missing, error) {
-	return pg.All[Missing](ctx, db, `
+// Unless types is nil, it keeps those.
+func MostMissed(ctx context.Context, db pg.DB, own string, types []string, limit int) ([]Missing, error) {
+	all, err := pg.All[Missing](ctx, db, `
 		with recursive awaited as (`+awaited+`
 		), coming as materialized (
 			select k.*, `+InMap("k")+` or exists (select from (`+Claimants("k", "$1")+`) s where brings) as coming
@@ -56,7 +63,32 @@ func MostMissed(ctx context.Context, db pg.DB, own string, limit int) ([]Missing
 			union
 			select b.type, b.ids, next.item_id from blocked b cross join lateral (`+behind+`) next
 		)
-		select type, ids, count(*) from blocked group by 1, 2 order by 3 desc, 1, 2 limit $2`, own, limit)
+		select type, ids, count(*), 0 from blocked where $3::text[] is null or type = any($3)
+		group by 1, 2 order by 3 desc, 1, 2 limit $2`, own, 2*limit, types)
+	// Messages may know one object by more or fewer of its identifiers. It gets one row, with the count of its list.
+	var objects []Missing
+	var b pgx.Batch
+	for _, m := range all {
+		i := slices.IndexFunc(objects, func(o Missing) bool { return o.Type == m.Type && slices.Contains(m.Identifiers, o.Identifiers[0]) })
+		j := slices.IndexFunc(objects, func(o Missing) bool { return o.Type == m.Type && slices.Contains(o.Identifiers, m.Identifiers[0]) })
+		switch {
+		case i < 0 && j >= 0:
+			objects[j].Identifiers = append(m.Identifiers[:1:1], slices.DeleteFunc(objects[j].Identifiers, func(id string) bool { return id == m.Identifiers[0] })...)
+		case i < 0 && len(objects) < limit:
+			objects = append(objects, m)
+		}
+	}
+	for i := range objects {
+		m := &objects[i]
+		b.Queue(`
+			select (select count(*) from (`+BlockedBy("$1", "$2")+`) b), coalesce((
+				select max(c.item_id) from unnest($3::text[]) id, generate_series(1, length(id)) colon cross join lateral (
+					select item_id from crosswalk.claims where (type, system_id, entity_id) = ($1, left(id, colon - 1), substr(id, colon + 1)) offset 0) c
+				where substr(id, colon, 1) = ':' and (select creates and not active from crosswalk.items i where i.id = c.item_id)), 0)`,
+			m.Type, m.Identifiers[0], m.Identifiers).QueryRow(func(row pgx.Row) error { return row.Scan(&m.Blocks, &m.Stopped) })
+	}
+	err = cmp.Or(err, pg.Send(ctx, db, &b))
+	return append([]Missing{}, objects...), err
 }
 
 // awaited is a query for the identifiers that items wait for.

@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 
+	"github.com/crosswalk/crosswalk/internal/identity/due"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/alike"
@@ -24,7 +26,7 @@ func (j *job) awaitLook(ctx context.Context) (held bool, _ error) {
 		}
 		var b pgx.Batch
 		// A row that no message has touched is not in the line.
-		alike.Changed(&b, j.Type, j.ObjectID)
+		due.Alike.Add(&b, j.Type, j.ObjectID)
 		b.Queue(`
 			update crosswalk.unsent set lease = null, due_at = clock_timestamp(), parent_type = '', parent_id = '', note = $5, noted_at = now(),
 				status = case when changed then 'due' else 'waiting' end, failures = 0

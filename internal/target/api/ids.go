@@ -18,8 +18,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
-// recordsOf is a query for the ids of an object's records at a target, by Key.args. After a merge, the kept object's
-// own comes first.
+// recordsOf is a query for the ids of an object's records at a target, by Key.args. The preferred one comes first or,
+// after a merge, the kept object's own.
 var recordsOf = records("$1", "$2", "$3")
 
 // records is recordsOf for SQL expressions.
@@ -28,7 +28,7 @@ func records(typ, objectID, target string) string {
 		select entity_id from crosswalk.identifiers i
 		where (i.type, i.object_id) = (` + typ + `, ` + objectID + `) and i.system_id || '' = ` + target + ` and not exists (
 			select from crosswalk.deleted_records d where (d.type, d.system_id, d.entity_id) = (i.type, i.system_id, i.entity_id) offset 0)
-		order by audit_id nulls first, created_at, entity_id`
+		order by preferred desc, audit_id nulls first, created_at, entity_id`
 }
 
 func markDeleted(b *pgx.Batch, typ string, id message.Identifier) {
@@ -122,4 +122,9 @@ func link(ctx context.Context, tx pgx.Tx, cfg *config.Config, k Key, id message.
 	waits.WakeUnheld(&b, subject.Reference())
 	b.Queue(wake+`where (parent_type, parent_id, target) = ($1, $2, $3) and status = 'waiting'`, k.args()...)
 	return pg.Send(ctx, tx, &b)
+}
+
+// RecordsOf returns the target's ids of an object's records.
+func RecordsOf(ctx context.Context, db pg.DB, k Key) ([]string, error) {
+	return pg.Column[string](ctx, db, recordsOf, k.args()...)
 }

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/trace"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -88,6 +91,13 @@ func (j *job) run(ctx context.Context) error {
 func (j *job) work(ctx context.Context) (e ending, err error) {
 	if j.api == nil {
 		return j.setAside("the target no longer has this type"), nil
+	}
+	if trace.On() {
+		parent, err := journal.LastTrace(ctx, j.pool, j.Type, j.ObjectID)
+		if err != nil {
+			return e, err
+		}
+		ctx = trace.From(ctx, parent)
 	}
 	j.reconsidered, j.asked = map[string]bool{}, map[string]bool{}
 	for e = again; e.again && err == nil; {

@@ -33,6 +33,7 @@ func NoteOutcome(b *pgx.Batch, target, note string, pause time.Duration) {
 	b.Queue(`
 		insert into crosswalk.targets as t (name, last_error, not_before)
 		values ($1, $2, clock_timestamp() + nullif($3::interval, '0'))
-		on conflict (name) do update set last_error = $2, not_before = excluded.not_before
-		where (t.last_error, t.not_before) is distinct from ($2, excluded.not_before)`, target, note, pause)
+		on conflict (name) do update set last_error = $2, not_before = excluded.not_before,
+			failures = case when $2 = '' then 0 else t.failures + 1 end
+		where $2 <> '' or (t.last_error, t.not_before) is distinct from ($2, excluded.not_before)`, target, note, pause)
 }

@@ -32,6 +32,8 @@ type Standing struct {
 	LastRefusal string `json:"last_refusal"`
 	// PausedUntil is set while the target's Retry-After lasts.
 	PausedUntil *time.Time `json:"paused_until,omitempty"`
+	// Failures counts those in a row.
+	Failures int `json:"-"`
 }
 
 // Standings returns that of each target which has had a message.
@@ -39,7 +41,7 @@ func Standings(ctx context.Context, db pg.DB) ([]Standing, error) {
 	standings, err := pg.All[Standing](ctx, db, `
 		select name, coalesce(total - refused - held, 0), coalesce(refused, 0), coalesce(held, 0), 0, coalesce(last_error, ''),
 			coalesce((select message_id || ': ' || refusal from crosswalk.outbox where id = latest), ''),
-			case when not_before > now() then not_before end
+			case when not_before > now() then not_before end, coalesce(failures, 0)
 		from crosswalk.targets full join (
 			select target as name, count(*) as total, count(refusal) as refused, count(*) filter (where held) as held,
 				max(id) filter (where refusal is not null) as latest
@@ -164,4 +166,18 @@ func UnderWay(ctx context.Context, db pg.DB, target, typ, objectID string) (unde
 				and number > (select watermark from crosswalk.consumers where name = $4)) e
 			where kind = $5 and $1 <> all(coalesce(via, '{}')))`, target, typ, objectID, Name, feed.Modified).Scan(&underWay)
 	return underWay, err
+}
+
+// StatusOf returns an Entry's Status and Refusal for an object, or nothing if the target has been told of all its changes.
+func StatusOf(ctx context.Context, db pg.DB, target, typ, objectID string) (status, note string, _ error) {
+	unsent, err := api.Of(ctx, db, typ, objectID)
+	if i := slices.IndexFunc(unsent, func(e api.Entry) bool { return e.Target == target }); i >= 0 || err != nil {
+		e := append(unsent, api.Entry{})[max(i, 0)]
+		return string(e.Status), e.Note, err
+	}
+	err = db.QueryRow(ctx, `
+		select case when count(refusal) > 0 then 'refused' when count(*) > 0 then 'due'
+			when exists (select from crosswalk.withheld where (type, object_id) = ($2, $3)) then 'waiting' else '' end, coalesce(max(refusal), '')
+		from crosswalk.outbox where (target, object_type, object_id) = ($1, $2, $3)`, target, typ, objectID).Scan(&status, &note)
+	return status, note, err
 }

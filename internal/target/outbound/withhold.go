@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crosswalk/crosswalk/internal/identity/due"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/alike"
@@ -40,7 +42,7 @@ func (b builder) withhold(ctx context.Context, tx pgx.Tx, page []feed.Event) ([]
 		if e.Kind == feed.Created {
 			batch.Queue(`insert into crosswalk.withheld select $1, $2, coalesce($3::text[], '{}') where `+alike.Holds("$1::text", "$2::text")+
 				` on conflict do nothing`, e.ObjectType, e.ObjectID, e.Via)
-			alike.Changed(&batch, e.ObjectType, e.ObjectID)
+			due.Alike.Add(&batch, e.ObjectType, e.ObjectID)
 		}
 		pg.QueueEach(&batch, func(struct{ Held bool }) error { held[i] = true; return nil }, `
 			update crosswalk.withheld set via = array(select unnest(via) intersect select unnest($3::text[]))

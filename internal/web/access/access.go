@@ -57,7 +57,7 @@ func New(cfg *config.Config, db pg.DB, log *slog.Logger) (*Guard, error) {
 	g := &Guard{db: db, log: log, byHash: map[[sha256.Size]byte]*token{}, byName: map[string]*token{}, brake: newBrake()}
 	for value, name := range names {
 		rights := cfg.HTTP.Tokens[name]
-		c := Caller{Name: name, read: rights.Read, operate: rights.Operate, erase: rights.Erase}
+		c := Caller{Name: name, read: rights.Read, operate: rights.Operate, erase: rights.Erase, steward: rights.Steward}
 		for _, source := range rights.Sources {
 			c.sources = append(c.sources, message.Normalize(string(source)))
 		}

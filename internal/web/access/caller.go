@@ -21,14 +21,20 @@ const (
 const (
 	// Watch covers metrics, and a message's status without its values.
 	Watch Right = "watch"
+	// Browse is for the console's pages that show each person only their types, and Steward for those that change them.
+	Browse  Right = "browse"
+	Steward Right = "steward"
 	// Describe covers the API's description, which a sender needs as much as a reader.
 	Describe Right = "describe"
 )
 
 // given returns the right that a caller would have to be given.
 func (r Right) given() Right {
-	if r == Watch {
+	if r == Watch || r == Browse {
 		return Read
+	}
+	if r == Steward {
+		return Operate
 	}
 	return r
 }
@@ -52,6 +58,8 @@ type Caller struct {
 
 	sources              []string
 	read, operate, erase bool
+	// steward has the types that they look after.
+	steward []string
 }
 
 // May reports whether the caller has a right.
@@ -65,6 +73,10 @@ func (c *Caller) May(right Right) bool {
 		return c.Way == Local || c.May(Read)
 	case Describe:
 		return c.Way != Local
+	case Browse:
+		return c.May(Read) || len(c.steward) > 0
+	case Steward:
+		return c.operate || len(c.steward) > 0
 	case Operate:
 		return c.operate
 	case Erase:
@@ -76,6 +88,27 @@ func (c *Caller) May(right Right) bool {
 // MaySendAs reports whether the caller may send a source's messages.
 func (c *Caller) MaySendAs(source string) bool {
 	return slices.Contains(c.sources, "*") || slices.Contains(c.sources, source)
+}
+
+// Types is some types. Nil is all.
+type Types []string
+
+// Has reports whether it has each of some. Of none, only all types do.
+func (t Types) Has(types ...string) bool {
+	return t == nil || len(types) > 0 && !slices.ContainsFunc(types, func(typ string) bool { return !slices.Contains(t, typ) })
+}
+
+// Sees returns the types that the caller may see.
+func (c *Caller) Sees() Types { return c.typesUnless(c.May(Read)) }
+
+// Keeps returns those that they may correct, merge, load and undo.
+func (c *Caller) Keeps() Types { return c.typesUnless(c.operate) }
+
+func (c *Caller) typesUnless(all bool) Types {
+	if all || slices.Contains(c.steward, "*") {
+		return nil
+	}
+	return append(Types{}, c.steward...)
 }
 
 // Author is the caller as the audit trail names them.

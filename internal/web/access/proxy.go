@@ -2,6 +2,7 @@ package access
 
 import (
 	"crypto/hmac"
+	"maps"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -47,7 +48,13 @@ func (p *proxy) identify(r *http.Request) *Caller {
 	in := func(list []string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(list, name) })
 	}
-	return &Caller{Name: users[0], Way: Proxied, read: in(p.Read), operate: in(p.Operate), erase: in(p.Erase)}
+	c := &Caller{Name: users[0], Way: Proxied, read: in(p.Read), operate: in(p.Operate), erase: in(p.Erase)}
+	for _, typ := range slices.Sorted(maps.Keys(p.Steward)) {
+		if in(p.Steward[typ]) {
+			c.steward = append(c.steward, typ)
+		}
+	}
+	return c
 }
 
 func (p *proxy) sent(r *http.Request) bool {

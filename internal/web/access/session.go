@@ -28,7 +28,7 @@ func (g *Guard) SignIn(w http.ResponseWriter, r *http.Request, value string) *Re
 	if t == nil {
 		return g.brake.refuse(r.Context(), "this is not a token of this Crosswalk")
 	}
-	if !t.caller.May(Read) {
+	if !t.caller.May(Browse) {
 		return forbidden("this token may not read")
 	}
 	key := signin.NewKey()

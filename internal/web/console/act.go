@@ -49,12 +49,15 @@ type messageSelection struct {
 	seen   ops.Seen
 }
 
-func selectedMessages(r *request, version string) (s messageSelection, err error) {
+// selectedMessages takes the Seen of a confirmation. That may end in the newest message's number, and later ones are left alone.
+func (c *Console) selectedMessages(r *request, version string) (s messageSelection, err error) {
+	version, newest, _ := strings.Cut(version, "/")
 	s.all, s.seen = r.flag("all"), ops.Seen{Status: status.Status(r.Form.Get("was")), Version: version}
 	if r.Form.Has("number") {
 		s.names = []string{"#" + r.Form.Get("number")}
 	}
-	s.filter, err = ops.ParseFilter(r.Form)
+	s.filter, err = c.filter(r)
+	s.filter.UpTo, _ = strconv.ParseInt(newest, 10, 64) // Without one there is no bound.
 	return s, err
 }
 
@@ -88,7 +91,7 @@ func actRequest(r *request, s messageSelection) messageops.ActRequest {
 }
 
 func (c *Console) previewAct(r *request) (*confirmation, error) {
-	s, err := selectedMessages(r, "")
+	s, err := c.selectedMessages(r, "")
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +103,7 @@ func (c *Console) previewAct(r *request) (*confirmation, error) {
 	what, points, err := c.describe(r, s, selected.Count, "message")
 	verb := capital(string(req.Action))
 	p := &confirmation{
-		Title: verb + " " + what, Button: verb + " " + plural(selected.Count, "message"), Seen: selected.Version,
+		Title: verb + " " + what, Button: verb + " " + plural(selected.Count, "message"), Seen: fmt.Sprint(selected.Version, "/", selected.Newest),
 		Points: append(points, effects[req.Action]), Final: req.Action == messageops.Discard,
 	}
 	switch {
@@ -120,12 +123,15 @@ func (c *Console) previewAct(r *request) (*confirmation, error) {
 }
 
 func (c *Console) act(ctx context.Context, r *request, seen string, by ops.Author) error {
-	s, err := selectedMessages(r, seen)
+	s, err := c.selectedMessages(r, seen)
 	if err != nil {
 		return err
 	}
 	req := actRequest(r, s)
-	req.By = by
+	// Older messages may go on failing, and one more retry does no harm.
+	if req.By = by; req.Action == messageops.Retry && !req.Force && len(s.names) == 0 {
+		req.Seen.Version = ""
+	}
 	_, err = messageops.On(c.Ops).StartAct(ctx, req)
 	return err
 }
@@ -135,7 +141,7 @@ func replayRequest(s messageSelection, by ops.Author) messageops.ReplayRequest {
 }
 
 func (c *Console) previewReplay(r *request) (*confirmation, error) {
-	s, err := selectedMessages(r, "")
+	s, err := c.selectedMessages(r, "")
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +183,7 @@ func (c *Console) tryReplay(ctx context.Context, req messageops.ReplayRequest, p
 }
 
 func (c *Console) replay(ctx context.Context, r *request, seen string, by ops.Author) error {
-	s, err := selectedMessages(r, seen)
+	s, err := c.selectedMessages(r, seen)
 	if err != nil {
 		return err
 	}

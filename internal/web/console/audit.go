@@ -1,19 +1,15 @@
 package console
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
-	"strconv"
+
+	"github.com/crosswalk/crosswalk/internal/ops/undo"
 
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 )
-
-var auditedActions = []string{
-	"retry", "suspend", "discard", "replay", "link", "unlink", "merge", "unmerge", "split", "erase", "feed resend", "feed discard",
-}
 
 type auditPage struct {
 	*ops.AuditPage
@@ -29,53 +25,37 @@ func (c *Console) audit(r *request) error {
 		return err
 	}
 	f := audit.Filter{Type: r.Form.Get("type"), ObjectID: r.Form.Get("object"), Actor: r.Form.Get("who"), Action: r.Form.Get("action")}
+	f.Types, f.Own = r.caller.Sees(), r.caller.Name
 	list, err := c.Ops.AuditPage(r.Context(), f, before, pageSize)
-	if err != nil {
+	actions, failure := audit.Actions(r.Context(), c.Ops.Pool)
+	if err := cmp.Or(err, failure); err != nil {
 		return err
 	}
 	return c.show(r, "audit", "Audit", auditPage{
-		AuditPage: list, Filter: f, Actions: choices(f.Action, auditedActions, actionName),
+		AuditPage: list, Filter: f, Actions: choices(f.Action, actions, actionName),
 		Terms: filterTerms(r, []string{"type", "object"}), Pager: r.pagerAt(list.Next),
 	})
 }
 
-func (c *Console) findAuditEntry(ctx context.Context, written string) (*audit.Entry, error) {
-	missing := fmt.Errorf("audit entry %s was %w", written, ops.ErrNotFound)
-	id, err := strconv.ParseInt(written, 10, 63)
-	if err != nil {
-		return nil, missing
-	}
-	list, err := c.Ops.AuditPage(ctx, audit.Filter{}, id+1, 1)
-	if err != nil {
-		return nil, err
-	}
-	if len(list.Entries) == 0 || list.Entries[0].ID != id {
-		return nil, missing
-	}
-	return &list.Entries[0], nil
-}
-
 type auditEntryPage struct {
-	*audit.Entry
-	// Bulk is set for an action on messages.
-	Bulk *messageops.Bulk
-	Back string
+	Report *report
+	Back   string
+	// NotUndone has what an undo could not take back.
+	NotUndone []undo.Left
 }
 
 // auditEntry is also where a person follows an action on many messages.
 func (c *Console) auditEntry(r *request) error {
-	entry, err := c.findAuditEntry(r.Context(), r.PathValue("id"))
+	done, err := c.reportOf(r, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	bulk, err := messageops.On(c.Ops).Bulk(r.Context(), entry.ID)
-	if err != nil && !errors.Is(err, ops.ErrNotFound) {
-		return err
+	p := auditEntryPage{Report: done, Back: localAddress(r.Form.Get("back"))}
+	if r.refresh = done.UnderWay; done.Bulk != nil && (done.Action == undo.Undo || done.Action == undo.Redo) {
+		undone, err := messageops.On(c.Ops).UndoProgress(r.Context(), done.ID)
+		if p.NotUndone = undone.Left[:min(len(undone.Left), pageSize)]; err != nil {
+			return err
+		}
 	}
-	if bulk != nil {
-		// It was read later.
-		entry.Changed, r.refresh = bulk.Changed, !bulk.Finished
-	}
-	p := auditEntryPage{Entry: entry, Bulk: bulk, Back: localAddress(r.Form.Get("back"))}
-	return c.show(r, "audit-entry", fmt.Sprint("Audit entry ", entry.ID), p)
+	return c.show(r, "audit-entry", fmt.Sprint("Audit entry ", done.ID), p)
 }

@@ -3,9 +3,12 @@ package console
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
+	"maps"
 	"net/url"
 	"strconv"
+
+	"github.com/crosswalk/crosswalk/internal/choose"
+	"github.com/crosswalk/crosswalk/internal/journal/audit"
 
 	"github.com/crosswalk/crosswalk/internal/action"
 	"github.com/crosswalk/crosswalk/internal/ops"
@@ -30,7 +33,8 @@ func (c *Console) changes() map[string]change {
 		"replay": {"/messages", access.Operate, c.previewReplay, c.replay},
 		"erase":  {"/objects", access.Erase, c.previewErase, c.erase},
 
-		"resend":           {"/targets", access.Operate, c.previewResend, c.resend},
+		"resend":           {"/targets", access.Steward, c.previewResend, c.resend},
+		"undo":             {"/loads", access.Steward, c.previewUndo, c.undo},
 		"discard-outbound": {"/targets", access.Operate, c.previewDiscardOutbound, c.discardOutbound},
 	}
 	for _, act := range []messageops.Action{messageops.Retry, messageops.Suspend, messageops.Discard} {
@@ -44,11 +48,17 @@ func (c *Console) changes() map[string]change {
 	return all
 }
 
-// changeOf makes the pages of an action that is described.
+// changeOf makes the pages of an action on objects.
 func (c *Console) changeOf(a *action.Action) change {
 	read := func(r *request) (action.Request, error) {
 		req := a.New()
-		return req, req.SetFrom(r.Form, func(f action.Field) string { return f.Form })
+		if _, err := r.typ(); err != nil && r.caller.Keeps() != nil {
+			return req, errNotYours
+		}
+		// A person has seen the object, so it is there.
+		form := maps.Clone(r.Form)
+		form.Set("adopt", "true")
+		return req, req.SetFrom(form, func(f action.Field) string { return f.Form })
 	}
 	preview := func(r *request) (*confirmation, error) {
 		req, err := read(r)
@@ -73,7 +83,7 @@ func (c *Console) changeOf(a *action.Action) change {
 		}
 		return p, nil
 	}
-	return change{a.Section, access.Right(a.Right), preview, func(ctx context.Context, r *request, seen string, by ops.Author) error {
+	return change{a.Section, access.Steward, preview, func(ctx context.Context, r *request, seen string, by ops.Author) error {
 		req, err := read(r)
 		if err == nil {
 			_, err = req.Do(ctx, action.Call{Ops: c.Ops, By: by, Seen: seen})
@@ -104,8 +114,9 @@ type confirmation struct {
 	Erasure  *objectops.Erased
 	Replayed []*messageops.ReplayedRecord
 	Outbound []feedops.OutboxEntry
+	Tally    *choose.Tally
 
-	Key, Back string
+	Back, Why string
 }
 
 // option is a checkbox.
@@ -119,24 +130,43 @@ func (c *Console) confirm(r *request, ch change) error {
 	if err != nil {
 		return err
 	}
-	p.Key, p.Back = rand.Text(), cmp.Or(localAddress(r.Form.Get("back")), ch.section)
+	p.Why, p.Back = r.Form.Get("why"), cmp.Or(localAddress(r.Form.Get("back")), ch.section)
 	return c.show(r, "confirm", p.Title, p)
 }
 
-// carryOut does a change once for each key, and leads every try to the same report.
-func (c *Console) carryOut(r *request, ch change) error {
-	key, seen := r.PostForm.Get("key"), r.PostForm.Get("seen")
-	if key == "" || seen == "" {
-		return badRequest("this is not the form of a page that has shown what would happen")
+// once does a change once for each key, and returns its audit entry, or nil if it has none.
+func (c *Console) once(r *request, key string, do func(context.Context, ops.Author) error) (*audit.Entry, error) {
+	if r.PostForm.Get("key") == "" {
+		return nil, badRequest("this is not the form of a page")
 	}
 	attempt := ops.Attempt{Key: key, Request: r.URL.Path + "?" + r.Form.Encode(), By: r.caller.Author(r.PostForm.Get("why"))}
-	entry, err := c.Ops.Once(r.Context(), attempt, func(ctx context.Context, by ops.Author) error {
-		return ch.do(ctx, r, seen, by)
-	})
+	entry, err := c.Ops.Once(r.Context(), attempt, do)
 	if entry == nil && err == nil {
 		// A repeat that does nothing finds the entry that the change has just written.
-		entry, err = c.Ops.Once(r.Context(), attempt, func(context.Context, ops.Author) error { return nil })
+		return c.Ops.Once(r.Context(), attempt, func(context.Context, ops.Author) error { return nil })
 	}
+	return entry, err
+}
+
+// atOnce is for a button that needs no confirmation. Each of a page's buttons acts once, and leads to a page with its report.
+func (c *Console) atOnce(r *request, next string, do func(context.Context, ops.Author) error) error {
+	entry, err := c.once(r, r.URL.Path+r.Form.Encode(), do)
+	if err != nil {
+		return err
+	}
+	if entry != nil {
+		next = with(next, "done", strconv.FormatInt(entry.ID, 10))
+	}
+	return r.redirect(next)
+}
+
+// carryOut leads every try of a confirmed change to the same report.
+func (c *Console) carryOut(r *request, ch change) error {
+	seen := r.PostForm.Get("seen")
+	if seen == "" {
+		return badRequest("this is not the form of a page that has shown what would happen")
+	}
+	entry, err := c.once(r, r.PostForm.Get("key"), func(ctx context.Context, by ops.Author) error { return ch.do(ctx, r, seen, by) })
 	if err != nil {
 		return err
 	}
@@ -147,7 +177,7 @@ func (c *Console) carryOut(r *request, ch change) error {
 	case ch.right == access.Erase:
 		// The page that the person came from is gone, and its address is personal.
 		return r.redirect(auditURL(entry.ID))
-	case back == "" || ch.section == "/messages" && !r.Form.Has("number"):
+	case back == "" || ch.section == "/loads" || ch.section == "/messages" && !r.Form.Has("number"):
 		return r.redirect(to(auditURL(entry.ID), "back", back))
 	}
 	return r.redirect(with(back, "done", strconv.FormatInt(entry.ID, 10)))
@@ -157,7 +187,9 @@ func (c *Console) carryOut(r *request, ch change) error {
 func with(address, name, value string) string {
 	u, _ := url.Parse(address)
 	query := u.Query()
-	query.Set(name, value)
+	if query.Set(name, value); value == "" {
+		query.Del(name)
+	}
 	u.RawQuery = query.Encode()
 	return u.String()
 }

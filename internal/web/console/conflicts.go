@@ -12,18 +12,22 @@ import (
 type conflictsPage struct {
 	*messageops.MessagePage
 	Pager pager
+	Tabs  []link
 }
 
 func (c *Console) conflicts(r *request) error {
+	if r.needsType() {
+		return nil
+	}
 	before, err := r.cursor()
 	if err != nil {
 		return err
 	}
-	list, err := messageops.On(c.Ops).Messages(r.Context(), ops.Filter{Conflicts: true}, before, pageSize)
+	list, err := messageops.On(c.Ops).Messages(r.Context(), ops.Filter{Conflicts: true, Type: r.Form.Get("type")}, before, pageSize)
 	if err != nil {
 		return err
 	}
-	return c.show(r, "conflicts", "Conflicts", conflictsPage{list, r.pagerAt(list.Next)})
+	return c.show(r, "conflicts", "Conflicts", conflictsPage{list, r.pagerAt(list.Next), r.typeTabs(r.caller.Sees())})
 }
 
 type conflictPage struct {
@@ -33,6 +37,9 @@ type conflictPage struct {
 	Retry, Discard string
 	// Own is our system, whose ids cannot be unlinked.
 	Own string
+	// Keeps says that the caller may settle it. Body is the message's.
+	Keeps bool
+	Body  json.RawMessage
 }
 
 func (c *Console) conflict(r *request) error {
@@ -41,8 +48,19 @@ func (c *Console) conflict(r *request) error {
 		return err
 	}
 	m := &found.Message
+	shown, err := messageops.On(c.Ops).Show(r.Context(), messageName(r))
+	if err != nil {
+		return err
+	}
+	types := []string{m.Type}
+	for _, clash := range found.Clashes {
+		types = append(types, clash.Type)
+	}
+	if !r.caller.Sees().Has(types...) {
+		return errNotYours
+	}
 	p := conflictPage{
-		Conflict: found, Open: isConflict(&m.Entry), Own: c.Ops.Config.SystemID,
+		Conflict: found, Open: isConflict(&m.Entry), Own: c.Ops.Config.SystemID, Keeps: r.caller.Keeps().Has(types...), Body: shown.Message,
 		Retry:   actionURL(string(messageops.Retry), m.Number, m.Status, numberURL(m.Number)),
 		Discard: actionURL(string(messageops.Discard), m.Number, m.Status, numberURL(m.Number)),
 	}

@@ -20,7 +20,9 @@ import (
 const (
 	// readTimeout bounds the queries of one page.
 	readTimeout = 30 * time.Second
-	largestForm = 1 << 20
+	largestForm = 8 << 20
+	// uploading ends the path of a form with a file. Its handler reads that, once the caller is known.
+	uploading = "/upload"
 )
 
 // Console serves the pages.
@@ -35,6 +37,7 @@ type Console struct {
 // anyone stands for the right of a page that checks for itself.
 const anyone access.Right = "anyone"
 
+// route is a page. One with the right Browse or Steward must keep to the caller's types. serve checks a type in the address.
 type route struct {
 	pattern, section string
 	right            access.Right
@@ -42,34 +45,44 @@ type route struct {
 }
 
 func (c *Console) routes() []route {
+	const see, keep = access.Browse, access.Steward
 	pages := []route{
 		{"GET /sign-in", "", anyone, c.signInForm},
 		{"POST /sign-in", "", anyone, c.signIn},
 		{"POST /sign-out", "", anyone, c.signOut},
-		{"/", "", access.Read, c.notFound},
-
-		{"GET /{$}", "/", access.Read, c.overview},
-		{"GET /find", "/objects", access.Read, c.find},
-
-		{"GET /messages", "/messages", access.Read, c.messages},
-		{"GET /message", "/messages", access.Read, c.message},
-		{"GET /messages/{number}", "/messages", access.Read, c.message},
+		{"/", "", see, c.notFound},
+		{"GET /{$}", "/", see, c.overview},
+		{"GET /find", "/objects", see, c.find},
+		{"GET /objects", "/objects", see, c.objects},
+		{"GET /object", "/objects", see, c.object},
+		{"GET /pick", "/objects", keep, c.pick},
+		{"GET /correct", "/objects", keep, c.correctionForm},
+		{"POST /correct", "/objects", keep, c.correct},
+		{"GET /review", "/review", see, c.review},
+		{"POST /review", "/review", keep, c.decide},
+		{"GET /loads", "/loads", see, c.loads},
+		{"POST /loads" + uploading, "/loads", keep, c.beginLoad},
+		{"GET /loads/{id}", "/loads", see, c.load},
+		{"POST /loads/{id}", "/loads", keep, c.settleLoad},
+		{"GET /codes", "/codes", see, c.codes},
+		{"POST /codes", "/codes", keep, c.changeCodes},
+		{"POST /codes" + uploading, "/codes", keep, c.previewCodes},
+		{"GET /conflicts", "/conflicts", see, c.conflicts},
+		{"GET /conflicts/{number}", "/conflicts", see, c.conflict},
+		{"GET /messages", "/messages", see, c.messages},
+		{"GET /message", "/messages", see, c.message},
+		{"GET /messages/{number}", "/messages", see, c.message},
 		{"GET /messages/{number}/raw", "/messages", access.Read, c.raw},
-
-		{"GET /objects", "/objects", access.Read, c.objects},
-		{"GET /object", "/objects", access.Read, c.object},
-		{"GET /pick", "/objects", access.Operate, c.pick},
-		{"GET /conflicts", "/conflicts", access.Read, c.conflicts},
-		{"GET /conflicts/{number}", "/conflicts", access.Read, c.conflict},
-
 		{"GET /search", "/search", access.Read, c.search},
 		{"GET /worklist", "/search", access.Read, c.worklist},
-
-		{"GET /targets", "/targets", access.Read, c.targets},
-		{"GET /target", "/targets", access.Read, c.target},
-
-		{"GET /audit", "/audit", access.Read, c.audit},
-		{"GET /audit/{id}", "/audit", access.Read, c.auditEntry},
+		{"GET /sources", "/sources", see, c.sources},
+		{"POST /sources", "/sources", keep, c.steerSource},
+		{"GET /targets", "/targets", see, c.targets},
+		{"GET /target", "/targets", see, c.target},
+		{"POST /target", "/targets", keep, c.steerTarget},
+		{"GET /audit", "/audit", see, c.audit},
+		{"GET /audit/{id}", "/audit", see, c.auditEntry},
+		{"GET /configuration", "/configuration", see, c.configuration},
 	}
 	for name, ch := range c.changes() {
 		pages = append(pages,
@@ -95,12 +108,16 @@ func New(o *ops.Ops, guard *access.Guard, log *slog.Logger) http.Handler {
 	mux.HandleFunc("GET /static/{name}", serveStatic)
 	for _, rt := range c.routes() {
 		mux.HandleFunc(rt.pattern, func(w http.ResponseWriter, plain *http.Request) {
-			plain.Body = http.MaxBytesReader(w, plain.Body, largestForm)
+			if !strings.HasSuffix(rt.pattern, uploading) {
+				plain.Body = http.MaxBytesReader(w, plain.Body, largestForm)
+			}
 			// A download may take longer, and a change must not be cut off half way.
 			if plain.Method != http.MethodPost && plain.URL.Query().Get("format") != "csv" {
 				ctx, cancel := context.WithTimeout(plain.Context(), readTimeout)
 				defer cancel()
 				plain = plain.WithContext(ctx)
+			} else {
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Hour)) // Only a test's recorder has none.
 			}
 			r := &request{Request: plain, w: w, section: rt.section, status: http.StatusOK}
 			if err := c.serve(r, rt); err != nil {
@@ -122,9 +139,14 @@ func (c *Console) serve(r *request, rt route) error {
 	if formErr != nil {
 		return formErr
 	}
+	for _, typ := range r.Form["type"] {
+		if r.caller != nil && typ != "" && (!r.caller.Sees().Has(typ) || rt.right == access.Steward && !r.caller.Keeps().Has(typ)) {
+			return errNotYours
+		}
+	}
 	if id := r.Form.Get("done"); id != "" && r.caller != nil {
 		// The report comes from the audit, so a link cannot put words on the page. The page is of use without it.
-		r.done, _ = c.findAuditEntry(r.Context(), id)
+		r.done, _ = c.reportOf(r, id)
 	}
 	return rt.handle(r)
 }

@@ -24,6 +24,7 @@ var functions = template.FuncMap{
 	"indent": indent, "value": value, "has": slices.Contains[[]string],
 	"reason": reasonName, "selection": selection, "action": actionName, "outcome": outcome, "outboundStatus": outboundStatus,
 	"rule": ruleName, "label": objectops.ObjectState.Name, "nameIn": (*objectops.Comparison).Name, "contradicts": contradicts, "absent": absent,
+	"named": named, "plain": plain, "source": sourceName, "moment": moment, "field": fieldName, "inDoubt": inDoubt,
 	"brief": text.Brief, "texts": texts, "teacher": teacherURL, "span": span,
 	"tone":  func(state any) string { return tones[fmt.Sprint(state)] },
 	"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
@@ -58,6 +59,7 @@ func span(d time.Duration) string {
 
 // sentence makes one of an error's text.
 func sentence(s string) string {
+	s = plain(s)
 	// A name such as erp/7 must keep its spelling.
 	if word, _, _ := strings.Cut(s, " "); !strings.ContainsAny(strings.TrimSuffix(word, ":"), "/:=_.") {
 		s = capital(s)
@@ -100,3 +102,11 @@ func texts(raw json.RawMessage) (all []string, err error) {
 }
 
 func absent(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }
+
+// moment returns nil for a text that is none.
+func moment(s string) *time.Time {
+	if t, err := time.Parse(time.RFC3339, s); err == nil {
+		return &t
+	}
+	return nil
+}

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
@@ -42,6 +41,14 @@ func (c *Console) message(r *request) error {
 	if err != nil {
 		return err
 	}
+	if !r.caller.Sees().Has(shown.Type) {
+		return errNotYours
+	}
+	// A record and the messages that it waits for may be about other types.
+	whole := r.caller.Sees() == nil
+	if !whole {
+		shown.Record = nil
+	}
 	number := "#" + strconv.FormatInt(shown.Number, 10)
 	p := messagePage{
 		Shown: shown, Advice: advice(shown.Status, shown.Reason), Workflow: c.workflowURL(shown.WorkflowID),
@@ -50,14 +57,12 @@ func (c *Console) message(r *request) error {
 	if isConflict(&shown.Entry) {
 		p.Conflict = conflictURL(shown.Number)
 	}
-	// A message that was just retried is about to move on.
-	r.refresh = r.done != nil && shown.Status == status.Received && time.Since(r.done.At) < 20*time.Second
-	if shown.Status.Running() {
+	if whole && shown.Status.Running() {
 		if p.Why, err = messageops.On(c.Ops).Why(r.Context(), number); err != nil {
 			return err
 		}
 	}
-	if shown.Record == nil || shown.Record.Body == nil {
+	if whole && (shown.Record == nil || shown.Record.Body == nil) {
 		raw, err := messageops.On(c.Ops).Raw(r.Context(), number)
 		if err != nil && !errors.Is(err, ops.ErrNotFound) {
 			return err
@@ -76,8 +81,12 @@ func (c *Console) workflowURL(id string) string {
 	if cfg.TemporalUI == "" {
 		return ""
 	}
-	return strings.TrimSuffix(cfg.TemporalUI, "/") + "/namespaces/" + url.PathEscape(cmp.Or(cfg.TemporalNamespace, "default")) +
-		"/workflows/" + url.PathEscape(id)
+	list := strings.TrimSuffix(cfg.TemporalUI, "/") + "/namespaces/" + url.PathEscape(cmp.Or(cfg.TemporalNamespace, "default")) + "/workflows"
+	// The UI decodes such an id once too often, and so cannot open it by its path.
+	if strings.ContainsAny(id, "%?#") {
+		return list + "?query=" + url.QueryEscape("WorkflowId = "+strconv.Quote(id))
+	}
+	return list + "/" + url.PathEscape(id)
 }
 
 // mentions leads from each identifier in a body to its object.

@@ -84,8 +84,26 @@ type messagesPage struct {
 	Pager pager
 }
 
+// filter reads the one in the address. A source's messages include the deliveries of its hooks that could not be read.
+func (c *Console) filter(r *request) (ops.Filter, error) {
+	f, err := ops.ParseFilter(r.Form)
+	if f.Ways = c.Ops.Config.WaysOf(f.Source); r.caller.Sees() != nil && (f.Type == "" || f.Queue != "") {
+		return f, errNotYours
+	}
+	return f, err
+}
+
+// needsType leads someone who sees only some types to the first, and reports whether it has answered.
+func (r *request) needsType() bool {
+	own := r.caller.Sees()
+	return own != nil && r.Form.Get("type") == "" && r.redirect(with(r.here(), "type", own[0])) == nil
+}
+
 func (c *Console) messages(r *request) error {
-	filter, filterErr := ops.ParseFilter(r.Form)
+	if r.needsType() {
+		return nil
+	}
+	filter, filterErr := c.filter(r)
 	before, cursorErr := r.cursor()
 	if err := cmp.Or(filterErr, cursorErr); err != nil {
 		return err
@@ -98,6 +116,9 @@ func (c *Console) messages(r *request) error {
 	if err != nil {
 		return err
 	}
+	if known.Types = r.visible(known.Types); r.caller.Sees() != nil {
+		known.Sources = nil
+	}
 	p := messagesPage{
 		MessagePage: list, Filter: filter, Filtered: len(filterTerms(r, ops.FilterKeys())) > 0, Pager: r.pagerAt(list.Next),
 		Statuses: choices(strings.Join(filter.Statuses, ","), append([]status.Status{unfinished}, status.All()...), statusName),
@@ -108,7 +129,7 @@ func (c *Console) messages(r *request) error {
 	}
 	p.keepOtherFilters(r)
 	p.Actions = c.actionsOnAll(r, &p)
-	if system, entity, ok := strings.Cut(filter.Missing, ":"); ok {
+	if system, entity, ok := strings.Cut(filter.Missing, ":"); ok && r.caller.Keeps().Has(filter.MissingType) {
 		p.Link = to("/pick", "for", "link", "type", filter.MissingType, "system", system, "entity", entity, "back", r.here())
 	}
 	return c.show(r, "messages", "Messages", p)

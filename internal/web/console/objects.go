@@ -1,151 +1,134 @@
 package console
 
 import (
-	"cmp"
-	"errors"
+	"context"
+	"iter"
+	"maps"
+	"slices"
 	"strings"
 
-	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/ops"
-	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 )
 
-// find goes straight to the one message or object that a text names, and otherwise lists what there is.
-func (c *Console) find(r *request) error {
-	text, typ := strings.TrimSpace(r.Form.Get("q")), r.Form.Get("type")
-	if text == "" {
-		return r.redirect("/objects")
-	}
-	found, err := objectops.On(c.Ops).FindObjects(r.Context(), objectops.ObjectQuery{Text: text, Type: typ})
-	if err != nil {
-		return err
-	}
-	if len(found) == 1 {
-		return r.redirect(objectURL(found[0].Type, found[0].ObjectID))
-	}
-	if len(found) == 0 && typ == "" {
-		m, err := c.Ops.Message(r.Context(), text)
-		if err == nil {
-			return r.redirect(numberURL(m.Number))
-		}
-		if !errors.Is(err, ops.ErrNotFound) {
-			return err
-		}
-	}
-	return r.redirect(to("/objects", "q", text, "type", typ))
-}
-
 type objectsPage struct {
-	Query   objectops.ObjectQuery
-	Types   []choice
-	Tabs    []link
-	Objects []objectops.FoundObject
+	objectops.BrowseRequest
+	*objectops.Browsed
+	Tabs   []link
+	Fields []choice
+	// Columns has the paths of the values that are shown.
+	Columns []string
+	CSV     string
 	Pager   pager
 }
 
 func (c *Console) objects(r *request) error {
-	known, err := messageops.On(c.Ops).Known(r.Context())
-	if err != nil {
-		return err
-	}
-	p := objectsPage{Query: objectops.ObjectQuery{Text: strings.TrimSpace(r.Form.Get("q")), Type: r.Form.Get("type")}}
-	p.Types = choices(p.Query.Type, known.Types, asItIs)
-	for _, typ := range known.Types {
-		p.Tabs = append(p.Tabs, link{Text: typ, URL: to("/objects", "type", typ)})
-	}
+	const mostColumns = 4
+	types, err := c.types(r)
+	p := objectsPage{BrowseRequest: browsing(r), Browsed: &objectops.Browsed{}, Tabs: r.typeTabs(types), CSV: r.asCSV()}
 	switch {
-	case p.Query.Text != "":
-		if p.Objects, err = objectops.On(c.Ops).FindObjects(r.Context(), p.Query); err != nil {
-			return err
+	case err != nil:
+		return err
+	case p.Type == "" && p.Words != "":
+		return r.redirect(to("/find", "q", p.Words))
+	case p.Type == "" && len(types) > 0:
+		return r.redirect(to("/objects", "type", types[0]))
+	case p.Type == "":
+		return c.show(r, "objects", "Objects", p)
+	case r.wantsCSV():
+		return c.downloadObjects(r, p.BrowseRequest)
+	}
+	if p.Browsed, err = objectops.On(c.Ops).Browse(r.Context(), p.BrowseRequest); err != nil {
+		return err
+	}
+	// The fields that most have are shown, but for the one that is the name.
+	filled := map[string]int{}
+	for _, o := range p.Objects {
+		for path, v := range o.Values {
+			n := filled[path]
+			if v != "" && v != o.Name {
+				n++
+			}
+			filled[path] = n
 		}
-	case p.Query.Type != "":
-		list, err := objectops.On(c.Ops).Objects(r.Context(), p.Query.Type, r.Form.Get("after"), pageSize)
+	}
+	fields := slices.Sorted(maps.Keys(filled))
+	p.Fields, p.Pager = choices(p.Field, fields, asItIs), r.pager(p.Next)
+	fields = slices.DeleteFunc(slices.Clone(fields), func(path string) bool { return filled[path] == 0 })
+	slices.SortStableFunc(fields, func(a, b string) int { return filled[b] - filled[a] })
+	p.Columns = slices.Sorted(slices.Values(fields[:min(len(fields), mostColumns)]))
+	return c.show(r, "objects", "Objects of the type "+p.Type, p)
+}
+
+func browsing(r *request) objectops.BrowseRequest {
+	return objectops.BrowseRequest{
+		Type: r.Form.Get("type"), Words: strings.TrimSpace(r.Form.Get("q")), Field: r.Form.Get("field"), Value: strings.TrimSpace(r.Form.Get("value")),
+		Deleted: r.flag("deleted"), After: r.Form.Get("after"), Limit: pageSize,
+	}
+}
+
+// eachObject goes through all pages.
+func (c *Console) eachObject(ctx context.Context, req objectops.BrowseRequest, fn func(objectops.Listed) error) error {
+	for req.After, req.Limit = "", ops.LongestPage; ; {
+		page, err := objectops.On(c.Ops).Browse(ctx, req)
 		if err != nil {
 			return err
 		}
-		p.Objects, p.Pager = list.Objects, r.pager(list.Next)
-	}
-	return c.show(r, "objects", "Objects", p)
-}
-
-type pickPage struct {
-	Task, Text, Type, Back string
-	Kept                   map[string][]string
-	Objects                []picked
-}
-
-type picked struct {
-	objectops.FoundObject
-	URL string
-}
-
-// pick has a person find the other object of a merge, or the object of a link, by an identifier.
-func (c *Console) pick(r *request) error {
-	p := pickPage{
-		Text: strings.TrimSpace(r.Form.Get("q")), Type: r.Form.Get("type"), Kept: r.without("q"),
-		Back: cmp.Or(localAddress(r.Form.Get("back")), "/objects"),
-	}
-	next, blank := address("/change/merge", r.without("q", "for")), "drop"
-	p.Task = "Merge with another " + p.Type
-	if r.Form.Get("for") == "link" {
-		next, blank = address("/change/link", r.without("q", "for")), "object"
-		p.Task = "Link " + r.Form.Get("system") + ":" + r.Form.Get("entity") + " to an existing " + p.Type
-	}
-	if p.Text != "" {
-		found, err := objectops.On(c.Ops).FindObjects(r.Context(), objectops.ObjectQuery{Text: p.Text, Type: p.Type})
-		if err != nil {
-			return err
+		for _, o := range page.Objects {
+			if err := fn(o); err != nil {
+				return err
+			}
 		}
-		for _, o := range found {
-			p.Objects = append(p.Objects, picked{o, with(next, blank, o.ObjectID)})
+		if req.After = page.Next; req.After == "" {
+			return nil
 		}
 	}
-	if len(p.Objects) == 1 {
-		return r.redirect(p.Objects[0].URL)
-	}
-	return c.show(r, "pick", p.Task, p)
 }
 
-type objectPage struct {
-	*objectops.Described
-	Label string
-	// Asked is the id in the address, if a merge has dropped that.
-	Asked string
-	// Self is its address.
-	Self    string
-	Systems []string
+// codesOf returns an object's ids by their systems.
+func codesOf(o objectops.Listed) map[string][]string {
+	all := map[string][]string{}
+	for _, id := range o.Identifiers {
+		all[id.SystemID] = append(all[id.SystemID], id.EntityID)
+	}
+	return all
 }
 
-func (c *Console) object(r *request) error {
-	id := r.Form.Get("id")
-	d, err := objectops.On(c.Ops).Describe(r.Context(), r.Form.Get("type"), id)
-	if err != nil {
-		return err
+// downloadObjects reads them twice, since only all of them tell what the columns are.
+func (c *Console) downloadObjects(r *request, req objectops.BrowseRequest) error {
+	const mostColumns = 1000
+	var systems, fields []string
+	add := func(into *[]string, names iter.Seq[string]) {
+		for name := range names {
+			if i, has := slices.BinarySearch(*into, name); !has {
+				*into = slices.Insert(*into, i, name)
+			}
+		}
 	}
-	known, err := messageops.On(c.Ops).Known(r.Context())
-	if err != nil {
-		return err
-	}
-	p := objectPage{Described: d, Label: d.Name(), Self: objectURL(d.Type, d.ObjectID), Systems: known.Systems}
-	if id != d.ObjectID {
-		p.Asked = id
-	}
-	return c.show(r, "object", p.Label, p)
-}
-
-// ChosenRef returns why a reference stands, if rules have chosen it.
-func (p objectPage) ChosenRef(name string) *choose.Reason {
-	if p.Explanation == nil {
+	err := c.eachObject(r.Context(), req, func(o objectops.Listed) error {
+		add(&systems, maps.Keys(codesOf(o)))
+		if add(&fields, maps.Keys(o.Values)); len(fields) > mostColumns {
+			return ops.Refusedf("these objects have more than %d different fields, which no sheet could show", mostColumns)
+		}
 		return nil
+	})
+	if err != nil {
+		return err
 	}
-	return p.Explanation.Refs[name]
-}
-
-// teacherURL leads to the message or the audit entry that has stored an identifier.
-func teacherURL(taughtBy string) string {
-	if id, ok := strings.CutPrefix(taughtBy, "audit entry "); ok && !strings.Contains(id, "/") {
-		return "/audit/" + id
+	header := slices.Concat([]string{"object"}, fields)
+	for _, system := range systems {
+		header = append(header, system+" id")
 	}
-	return messageURL(taughtBy)
+	return c.sendCSV(r, req.Type, header, func(write func(...string) error) error {
+		return c.eachObject(r.Context(), req, func(o objectops.Listed) error {
+			cells, codes := []string{o.ObjectID}, codesOf(o)
+			for _, path := range fields {
+				cells = append(cells, o.Values[path])
+			}
+			for _, system := range systems {
+				cells = append(cells, strings.Join(codes[system], "|"))
+			}
+			return write(cells...)
+		})
+	})
 }

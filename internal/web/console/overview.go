@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/crosswalk/crosswalk/internal/web/access"
 
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/journal/traffic"
@@ -32,6 +35,9 @@ type overviewPage struct {
 }
 
 func (c *Console) overview(r *request) error {
+	if !r.caller.May(access.Read) {
+		return c.home(r)
+	}
 	days := r.Form.Get("chart") == "days"
 	d, err := systemops.On(c.Ops).Dashboard(r.Context(), days)
 	if err != nil {
@@ -59,7 +65,9 @@ func (c *Console) overview(r *request) error {
 		{Text: "stopped by a person", N: n[status.Suspended] + n[status.Terminated], Tone: "warn", URL: "/messages?status=suspended,terminated"},
 		{Text: "not tried yet", N: n[status.Received], URL: "/messages?status=received"},
 	}
-	p.Calm = open == n[status.Received] && len(p.Lagging)+len(p.Stuck)+len(p.Items)+len(d.Quiet) == 0
+	// The figures and cards tell of these.
+	d.Concerns = slices.DeleteFunc(d.Concerns, func(c systemops.Concern) bool { return c.Key == "messages" || strings.HasPrefix(c.Key, "quiet ") })
+	p.Calm = open == n[status.Received] && len(p.Lagging)+len(p.Stuck)+len(p.Items)+len(d.Quiet)+len(d.Concerns) == 0
 	p.Unused = p.Calm && open == 0 && len(d.Sources) == 0 && p.Bars.Total == 0
 	return c.show(r, "overview", "Overview", p)
 }

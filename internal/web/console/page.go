@@ -2,7 +2,9 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"embed"
 	"errors"
@@ -13,7 +15,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
@@ -45,46 +46,85 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	http.StripPrefix("/static", http.FileServerFS(static)).ServeHTTP(w, r)
 }
 
-var sections = []link{
-	{Text: "Overview", URL: "/"}, {Text: "Messages", URL: "/messages"}, {Text: "Objects", URL: "/objects"},
-	{Text: "Conflicts", URL: "/conflicts"}, {Text: "Search", URL: "/search"}, {Text: "Targets", URL: "/targets"},
-	{Text: "Audit", URL: "/audit"},
+// group is a part of the navigation.
+type group struct {
+	Name  string
+	Links []link
+}
+
+// navigation leaves out what the caller may not see, or the configuration does not have.
+func (c *Console) navigation(r *request) []group {
+	cfg := c.Ops.Config
+	groups := []group{{}, {Name: "Data"}, {Name: "Exchange"}, {Name: "Record"}}
+	add := func(group int, wanted bool, text, url string) {
+		if wanted {
+			groups[group].Links = append(groups[group].Links, link{Text: text, URL: url, Current: url == r.section})
+		}
+	}
+	add(0, true, "Overview", "/")
+	add(1, true, "Objects", "/objects")
+	add(1, len(r.visible(cfg.AlikeTypes())) > 0, "Look-alikes", "/review")
+	add(1, true, "Conflicts", "/conflicts")
+	add(1, len(r.visible(c.codeLists())) > 0, "Code lists", "/codes")
+	add(1, len(cfg.Mappings) > 0, "Loads", "/loads")
+	add(2, true, "Messages", "/messages")
+	add(2, r.caller.May(access.Read), "Search", "/search")
+	add(2, len(cfg.Sources) > 0, "Sources", "/sources")
+	add(2, true, "Targets", "/targets")
+	add(3, true, "Audit", "/audit")
+	add(3, true, "Configuration", "/configuration")
+	return groups
 }
 
 // page is what every template gets.
 type page struct {
 	Title      string
-	Sections   []link
-	Who        string
+	Groups     []group
+	Who, Role  string
 	CanSignOut bool
-	May        struct{ Read, Operate, Erase bool }
+	// Keep is for the type in the address, and Steward for any.
+	May struct{ Browse, Read, Operate, Erase, Steward, Keep bool }
 	// Here is the page's address, and Done the change that has led to it.
 	Here    string
-	Done    *audit.Entry
+	Done    *report
 	Refresh bool
+	// Key has each of its forms act once.
+	Key string
 	// Data has another type for each template.
 	Data any
 }
 
+func roleOf(who *access.Caller) string {
+	switch {
+	case who.May(access.Operate) || !who.May(access.Browse):
+		return ""
+	case who.May(access.Steward):
+		return "steward"
+	case who.May(access.Erase):
+		return "may erase"
+	}
+	return "read only"
+}
+
 // show renders a page whole before it sends any of it, so that a fault never leaves half a page.
 func (c *Console) show(r *request, name, title string, data any) error {
-	p := page{Title: title, Data: data, Here: r.here(), Done: r.done, Refresh: r.refresh}
-	for _, s := range sections {
-		s.Current = s.URL == r.section
-		p.Sections = append(p.Sections, s)
-	}
+	p := page{Title: title, Data: data, Here: r.here(), Done: r.done, Refresh: r.refresh || r.done != nil && r.done.UnderWay, Key: rand.Text()}
 	if who := r.caller; who != nil {
-		p.May.Read, p.May.Operate, p.May.Erase = who.May(access.Read), who.May(access.Operate), who.May(access.Erase)
-		p.CanSignOut = who.Way == access.Session
-		p.Who = who.Name
+		p.May.Browse, p.May.Read, p.May.Operate, p.May.Erase = who.May(access.Browse), who.May(access.Read), who.May(access.Operate), who.May(access.Erase)
+		p.May.Steward, p.May.Keep = who.May(access.Steward), who.Keeps().Has(r.Form.Get("type"))
+		p.Who, p.Role, p.CanSignOut, p.Groups = who.Name, roleOf(who), who.Way == access.Session, c.navigation(r)
 	}
 	var b bytes.Buffer
 	if err := c.pages[name].Execute(&b, &p); err != nil {
 		return err
 	}
+	whole, err := c.putNames(r, b.Bytes())
+	if err != nil {
+		return err
+	}
 	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	r.w.WriteHeader(r.status)
-	_, _ = b.WriteTo(r.w) // The client has gone.
+	_, _ = r.w.Write(whole) // The client has gone.
 	return nil
 }
 
@@ -111,14 +151,25 @@ func (c *Console) fail(r *request, err error) {
 	p := problem{Cause: err.Error(), Tone: "warn"}
 	changing := r.Method == http.MethodPost
 	if changing {
-		p.Advice, p.Again = "Nothing was changed.", r.here()
+		p.Advice = "Nothing was changed."
+		if strings.HasPrefix(r.URL.Path, "/change/") {
+			p.Again = with(r.here(), "why", r.PostForm.Get("why"))
+		}
 	}
 	p.Back = localAddress(r.Form.Get("back"))
+	if changing {
+		p.Back = cmp.Or(p.Back, r.section)
+	}
 	var title string
 	switch {
 	case errors.Is(err, ops.ErrStale):
 		r.status, title = http.StatusConflict, "Things have changed since you looked"
 		p.Advice = "Someone else, or a message, came first. Look again, and decide afresh."
+	case errors.Is(err, errNotYours):
+		r.status, title = http.StatusForbidden, "Not allowed"
+	case errors.Is(err, ops.ErrNoWorker):
+		r.status, title = http.StatusServiceUnavailable, "Nothing can be done just now"
+		p.Cause = "Temporal is out of reach, or no worker is running"
 	case isInvalid(err):
 		r.status, title = http.StatusBadRequest, "That cannot be understood"
 	case errors.Is(err, ops.ErrNotFound):

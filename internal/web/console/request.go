@@ -2,12 +2,18 @@ package console
 
 import (
 	"cmp"
+	"errors"
+	"io"
 	"maps"
+	"mime/multipart"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"time"
 
-	"github.com/crosswalk/crosswalk/internal/journal/audit"
+	"github.com/crosswalk/crosswalk/internal/ops"
+
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
 
@@ -23,9 +29,53 @@ type request struct {
 	section string
 	status  int
 	// done is the change that has led here, if any.
-	done *audit.Entry
+	done *report
 	// refresh has the page load itself again shortly.
 	refresh bool
+}
+
+var errNotYours = errors.New("this is about a type that you have not been given")
+
+// typ returns the type in the address, which serve has checked.
+func (r *request) typ() (string, error) {
+	if typ := r.Form.Get("type"); typ != "" {
+		return typ, nil
+	}
+	return "", badRequest("the address names no type")
+}
+
+// visible returns those of some types that the caller may see.
+func (r *request) visible(types []string) []string {
+	return slices.DeleteFunc(slices.Clone(types), func(typ string) bool { return typ == "" || !r.caller.Sees().Has(typ) })
+}
+
+// typeTabs leads to a page for each of some types.
+func (r *request) typeTabs(types []string) (tabs []link) {
+	for _, typ := range types {
+		tabs = append(tabs, link{Text: typ, URL: to(r.URL.Path, "type", typ), Current: typ == r.Form.Get("type")})
+	}
+	return tabs
+}
+
+// file returns the one in a form, after it has put the fields before that into Form.
+func (r *request) file() (*multipart.Part, error) {
+	_ = http.NewResponseController(r.w).SetReadDeadline(time.Now().Add(15 * time.Minute)) // Only a test's recorder has none.
+	const mostFields, longestField = 10, 1000
+	parts, err := r.MultipartReader()
+	for n := 0; err == nil && n < mostFields; n++ {
+		var part *multipart.Part
+		if part, err = parts.NextPart(); err != nil {
+			break
+		}
+		if part.FormName() == "file" && part.FileName() != "" {
+			return part, nil
+		}
+		value, _ := io.ReadAll(io.LimitReader(part, longestField)) // The next part has the same error.
+		if part.FormName() != "type" && ops.Storable(string(value)) {
+			r.Form.Set(part.FormName(), string(value))
+		}
+	}
+	return nil, badRequest("choose a file")
 }
 
 func (r *request) flag(name string) bool { return r.Form.Get(name) == "true" }
@@ -51,7 +101,7 @@ func (r *request) redirect(address string) error {
 // without returns the query less some parameters. The report of a change goes too, and so do a form's empty fields.
 func (r *request) without(names ...string) url.Values {
 	query := r.URL.Query()
-	for _, name := range append(names, "done") {
+	for _, name := range append(names, "done", "why") {
 		query.Del(name)
 	}
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return len(values) == 1 && values[0] == "" })

@@ -1,14 +1,16 @@
 package console
 
 import (
-	"errors"
-	"io"
-	"mime"
+	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/crosswalk/crosswalk/internal/format/csvfile"
+	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/text"
+
 	"github.com/crosswalk/crosswalk/internal/index/search"
 	"github.com/crosswalk/crosswalk/internal/ops/indexops"
 )
@@ -29,11 +31,14 @@ type searchPage struct {
 	Fields, Chosen []string
 	Conditions     []condition
 	Rows           bool
-	Problem        string
-	Columns        search.Columns
-	Hits           []search.Hit
-	CSV            string
-	Pager          pager
+	// Count is that of all pages, and States leads to a work list's parts.
+	Count   string
+	States  []link
+	Problem string
+	Columns search.Columns
+	Hits    []search.Hit
+	CSV     string
+	Pager   pager
 }
 
 func (c *Console) search(r *request) error {
@@ -51,7 +56,7 @@ func (c *Console) search(r *request) error {
 		return c.showHits(r, p, nil)
 	}
 	page := indexops.Page{After: r.Form.Get("after"), Columns: p.Chosen}
-	listing, err := indexops.On(c.Ops).Search(indexops.SearchRequest{Terms: terms, Rows: p.Rows, Page: page})
+	listing, err := indexops.On(c.Ops).Search(indexops.SearchRequest{Terms: terms, Rows: p.Rows, Page: page, Zone: zoneOf(r)})
 	if isInvalid(err) {
 		// The form stays, so that the term can be mended.
 		p.Problem, r.status = err.Error(), http.StatusBadRequest
@@ -100,8 +105,11 @@ func (c *Console) showHits(r *request, p *searchPage, listing *indexops.Listing)
 	if p.Worklist != "" {
 		title = "Work list " + p.Worklist
 	}
-	if listing != nil && r.Form.Get("format") == "csv" {
-		return c.sendCSV(r, title+".csv", listing)
+	if listing != nil && r.wantsCSV() {
+		return c.sendCSV(r, title, listing.Columns.Header(), func(write func(...string) error) error {
+			_, err := eachInState(r, listing, 0, func(h search.Hit) error { return write(listing.Columns.Cells(h)...) })
+			return err
+		})
 	}
 	p.Tabs = []link{{Text: "Search", URL: "/search", Current: p.Worklist == ""}}
 	for _, name := range indexops.On(c.Ops).Worklists() {
@@ -110,34 +118,44 @@ func (c *Console) showHits(r *request, p *searchPage, listing *indexops.Listing)
 	if listing == nil {
 		return c.show(r, "search", title, p)
 	}
-	next, err := listing.Each(r.Context(), pageSize, collect(&p.Hits))
-	if err != nil {
+	next, err := eachInState(r, listing, pageSize, collect(&p.Hits))
+	counts, failure := listing.Count(r.Context())
+	if err := cmp.Or(err, failure); err != nil {
 		return err
 	}
-	all := r.without("after")
-	all.Set("format", "csv")
-	p.Columns, p.Pager, p.CSV = listing.Columns, r.pager(next), address(r.URL.Path, all)
+	p.Count = upTo(counts[""] + counts[search.Open] + counts[search.Warning] + counts[search.Overdue])
+	if p.Worklist != "" {
+		p.States = []link{{Text: "All", URL: to("/worklist", "name", p.Worklist), Current: !r.Form.Has("state")}}
+		for _, state := range []search.State{search.Overdue, search.Warning, search.Open} {
+			p.States = append(p.States, link{
+				Text: fmt.Sprint(counts[state], " ", state), Current: string(state) == r.Form.Get("state"),
+				URL: to("/worklist", "name", p.Worklist, "state", string(state)),
+			})
+		}
+	}
+	p.Columns, p.Pager, p.CSV = listing.Columns, r.pager(next), r.asCSV()
 	return c.show(r, "search", title, p)
 }
 
-// sendCSV streams every hit.
-func (c *Console) sendCSV(r *request, name string, listing *indexops.Listing) error {
-	r.download(name, "text/csv; charset=utf-8")
-	// Without a byte order mark, Excel takes the file for another character set.
-	_, err := io.WriteString(r.w, "\uFEFF")
-	out := csvfile.NewWriter(r.w)
-	err = errors.Join(err, out.Write(listing.Columns.Header()...))
-	_, listErr := listing.Each(r.Context(), 0, func(h search.Hit) error { return out.Write(listing.Columns.Cells(h)...) })
-	if err := errors.Join(err, listErr, out.Flush()); err != nil {
-		// Only a broken connection tells the browser that the file is not whole.
-		c.Log.WarnContext(r.Context(), "a download was cut short", "error", err)
-		panic(http.ErrAbortHandler)
+// zoneOf returns the browser's, in which it shows times, or nil.
+func zoneOf(r *request) *time.Location {
+	if zone, err := text.Zone(r.Form.Get("zone")); err == nil && r.Form.Get("zone") != "" {
+		return zone
 	}
 	return nil
 }
 
-// download has the browser save the answer, and never show it.
-func (r *request) download(name, contentType string) {
-	r.w.Header().Set("Content-Type", contentType)
-	r.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+func eachInState(r *request, listing *indexops.Listing, limit int, emit func(search.Hit) error) (next string, _ error) {
+	if state := search.State(r.Form.Get("state")); state != "" {
+		return listing.Keeping(r.Context(), func(h search.Hit) bool { return h.State == state }, limit, emit)
+	}
+	return listing.Each(r.Context(), limit, emit)
+}
+
+// upTo writes a count that has stopped at a bound.
+func upTo(n int) string {
+	if n > ops.MostCounted {
+		return "More than " + count(ops.MostCounted)
+	}
+	return count(n)
 }

@@ -56,7 +56,11 @@ func (c *Console) afterSignIn(r *request, next string, refusal *access.Refusal) 
 		r.status = refusal.Status
 		return c.showSignIn(r, next, refusal.Reason)
 	}
-	return r.redirect(cmp.Or(localAddress(next), "/"))
+	// A download would leave the form on the screen, so the person gets the page that offers it.
+	if next = localAddress(next); next != "" {
+		next = strings.TrimSuffix(with(next, "format", ""), "/raw")
+	}
+	return r.redirect(cmp.Or(next, "/"))
 }
 
 func (c *Console) signOut(r *request) error {

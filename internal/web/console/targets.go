@@ -1,28 +1,56 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"time"
+
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/web/access"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 )
 
-func (c *Console) standings(ctx context.Context) (feedops.FeedStatus, error) {
-	s, err := feedops.On(c.Ops).FeedStatus(ctx)
+// standings returns the targets of the caller's types. Of one that has others too, it counts only theirs.
+func (c *Console) standings(r *request) (feedops.FeedStatus, error) {
+	s, err := feedops.On(c.Ops).FeedStatus(r.Context())
 	// A target has no standing until it has had a message.
 	for _, name := range slices.Sorted(maps.Keys(c.Ops.Config.Feed.Targets)) {
 		if !slices.ContainsFunc(s.Targets, func(t feedops.TargetStanding) bool { return t.Name == name }) {
 			s.Targets = append(s.Targets, feedops.TargetStanding{Name: name})
 		}
 	}
+	if !r.caller.May(access.Read) {
+		s.Consumers = nil
+	}
+	sees, typesOf := r.caller.Sees(), func(t feedops.TargetStanding) []string { return c.Ops.Config.Feed.Targets[t.Name].Types }
+	s.Targets = slices.DeleteFunc(s.Targets, func(t feedops.TargetStanding) bool { return sees != nil && len(r.visible(typesOf(t))) == 0 })
+	for i, t := range s.Targets {
+		if err != nil || sees.Has(typesOf(t)...) {
+			continue
+		}
+		own := &s.Targets[i]
+		*own = feedops.TargetStanding{Name: t.Name, PausedUntil: t.PausedUntil}
+		counts := map[string]*int64{"refused": &own.Refused, "unknown": &own.Refused, "held": &own.Held, "waiting": &own.Held}
+		err = feedops.On(c.Ops).Outbox(r.Context(), t.Name, true, func(e feedops.OutboxEntry) error {
+			if sees.Has(e.Type) {
+				*cmp.Or(counts[e.Status], &own.Due)++
+			}
+			return nil
+		})
+	}
 	return s, err
 }
 
 func (c *Console) targets(r *request) error {
-	s, err := c.standings(r.Context())
+	s, err := c.standings(r)
 	if err != nil {
 		return err
 	}
@@ -31,22 +59,33 @@ func (c *Console) targets(r *request) error {
 
 type targetPage struct {
 	feedops.TargetStanding
-	*feedops.OutboxPage
+	Entries []unsent
 	// Configured is false for a target that this worker's file does not have.
 	Configured bool
-	// API means that it is sent objects through its own API.
-	API   bool
-	Tabs  []link
-	Pager pager
+	// API means that it is sent objects through its own API, and Lists that the caller may have it compared.
+	API, Lists bool
+	Compared   *feedops.Reconciled
+	Tabs       []link
+	Pager      pager
 }
+
+// unsent is what a target has not taken.
+type unsent struct {
+	feedops.OutboxEntry
+	// RecordID is the target's id of it, if that is known.
+	RecordID string
+	Keeps    bool
+}
+
+var saysGone = regexp.MustCompile(`\b(404|410)\b`)
+
+// MayLack reports whether a person could rightly say that the target has no record of it.
+func (u unsent) MayLack() bool { return u.RecordID == "" || saysGone.MatchString(u.Refusal) }
 
 func (c *Console) target(r *request) error {
 	skip, err := r.cursor()
-	if err != nil {
-		return err
-	}
-	s, err := c.standings(r.Context())
-	if err != nil {
+	s, failure := c.standings(r)
+	if err := cmp.Or(err, failure); err != nil {
 		return err
 	}
 	name, due := r.Form.Get("name"), r.flag("due")
@@ -54,82 +93,69 @@ func (c *Console) target(r *request) error {
 	if i < 0 {
 		return fmt.Errorf("the target %q was %w", name, ops.ErrNotFound)
 	}
-	list, err := feedops.On(c.Ops).OutboxPage(r.Context(), name, due, skip, pageSize)
+	list, err := feedops.On(c.Ops).OutboxPage(r.Context(), name, r.caller.Sees(), due, skip, pageSize)
 	if err != nil {
 		return err
 	}
-	p := targetPage{TargetStanding: s.Targets[i], OutboxPage: list, Pager: r.pagerAt(list.Next), Tabs: []link{
+	if len(list.Entries) == 0 && skip > 0 {
+		return r.redirect(with(with(r.here(), "after", ""), "done", r.Form.Get("done")))
+	}
+	p := targetPage{TargetStanding: s.Targets[i], Pager: r.pagerAt(list.Next), Tabs: []link{
 		{Text: "Set aside or held", URL: to("/target", "name", name), Current: !due},
 		{Text: "Also what is in line", URL: to("/target", "name", name, "due", "true"), Current: due},
 	}}
 	settings, configured := c.Ops.Config.Feed.Targets[name]
 	p.Configured, p.API = configured, settings.API != nil
+	for _, e := range list.Entries {
+		ids, err := api.RecordsOf(r.Context(), c.Ops.Pool, api.Key{Type: e.Type, ObjectID: e.ObjectID, Target: name})
+		if p.Entries = append(p.Entries, unsent{e, cmp.Or(ids...), r.caller.Keeps().Has(e.Type)}); err != nil {
+			return err
+		}
+	}
+	if err := c.addComparison(r, &p, settings); err != nil {
+		return err
+	}
 	return c.show(r, "target", "Target "+name, p)
 }
 
-func outboxRequest(r *request) feedops.OutboxRequest {
-	return feedops.OutboxRequest{Target: r.Form.Get("target"), MessageIDs: r.Form["entry"], ID: r.Form.Get("id"), Create: r.flag("create")}
-}
-
-// previewOutbound starts the confirmation of a resend or a discard.
-func (c *Console) previewOutbound(r *request, verb string, points ...string) (*confirmation, error) {
-	const mostListed = 20
-	req := outboxRequest(r)
-	selected, err := feedops.On(c.Ops).SelectOutbound(r.Context(), req)
-	n := len(selected.Entries)
-	p := &confirmation{
-		Title: verb + " " + count(n) + " for " + req.Target, Button: verb + " " + count(n), Points: points,
-		Seen: selected.Version, Outbound: selected.Entries[:min(n, mostListed)],
-	}
-	if n == 0 {
-		p.Title, p.Obstacles = verb+" for "+req.Target, []string{"This is no longer set aside. Someone may have dealt with it."}
-	}
-	return p, err
-}
-
-func (c *Console) previewResend(r *request) (*confirmation, error) {
-	req := outboxRequest(r)
-	p, err := c.previewOutbound(r, "Resend")
-	switch {
-	case req.ID != "":
-		p.Button, p.Points = "Use the record "+req.ID, []string{
-			"The object is linked to the record " + req.ID + " of " + req.Target + ", which is then overwritten with its values.",
-			"Check there first that this record is the same thing.",
-		}
-	case req.Create:
-		p.Button, p.Final, p.Points = "Create it", true, []string{
-			"A new record is created at " + req.Target + ". Check there first that it has none, or it will have two.",
-		}
-	default:
-		p.Points = []string{"What was set aside goes back in line. If the cause is still there, it is set aside again."}
-	}
-	return p, err
-}
-
-func (c *Console) resend(ctx context.Context, r *request, seen string, by ops.Author) error {
-	return c.changeOutbound(ctx, r, seen, by, feedops.On(c.Ops).Resend)
-}
-
-func (c *Console) previewDiscardOutbound(r *request) (*confirmation, error) {
-	p, err := c.previewOutbound(r, "Discard",
-		"What is discarded is not sent, and what is held behind it goes on. That cannot be undone.",
-		"The target hears of the object again when it next changes.")
-	p.Final = true
-	return p, err
-}
-
-func (c *Console) discardOutbound(ctx context.Context, r *request, seen string, by ops.Author) error {
-	return c.changeOutbound(ctx, r, seen, by, feedops.On(c.Ops).DiscardOutbound)
-}
-
-func (c *Console) changeOutbound(
-	ctx context.Context, r *request, seen string, by ops.Author, op func(context.Context, feedops.OutboxRequest) (int64, error),
-) error {
-	req, err := feedops.On(c.Ops).AsSeen(ctx, outboxRequest(r), seen)
-	if err != nil {
+func (c *Console) addComparison(r *request, p *targetPage, t config.Target) (err error) {
+	p.Lists = r.caller.Keeps().Has(t.Types...) && slices.ContainsFunc(slices.Collect(maps.Values(t.API)), func(a *config.API) bool { return a.List != nil })
+	if p.Compared, err = feedops.On(c.Ops).LastReconciled(r.Context(), p.Name); err != nil {
 		return err
 	}
-	req.By = by
-	_, err = op(ctx, req)
-	return err
+	if r.done != nil && r.done.Action == "feed reconcile" && time.Since(r.done.At) < 5*time.Minute {
+		r.refresh = p.Compared == nil || p.Compared.Began.Before(r.done.At)
+	}
+	if all := p.Compared; all != nil && !r.caller.Sees().Has(t.Types...) {
+		p.Compared = &feedops.Reconciled{Began: all.Began, Repaired: all.Repaired}
+		counts := map[string]*int64{api.Missing: &p.Compared.Missing, api.Extra: &p.Compared.Extra, api.Different: &p.Compared.Different}
+		for _, f := range all.Findings {
+			if r.caller.Sees().Has(f.Type) {
+				p.Compared.Findings = append(p.Compared.Findings, f)
+				*counts[f.Kind]++
+			}
+		}
+	}
+	return nil
+}
+
+// steerTarget starts a comparison, or settles an object that has two values.
+func (c *Console) steerTarget(r *request) error {
+	name := r.Form.Get("target")
+	if !r.PostForm.Has("keep") && !r.caller.Keeps().Has(c.Ops.Config.Feed.Targets[name].Types...) {
+		return errNotYours
+	}
+	return c.atOnce(r, to("/target", "name", name), func(ctx context.Context, by ops.Author) error {
+		if !r.PostForm.Has("keep") {
+			_, err := feedops.On(c.Ops).Reconcile(ctx, by, step.Reconcile{Target: name, Repair: r.flag("repair")}, false)
+			return err
+		}
+		req, now, err := c.selectOutbound(ctx, r)
+		if err != nil || len(now.Entries) != 1 || unixLines(now.Entries[0].Refusal) != unixLines(r.PostForm.Get("seen")) {
+			return cmp.Or(err, ops.Stalef("it has been settled, or its values have changed, since you saw it"))
+		}
+		req.By, req.Keep = by, r.PostForm.Get("keep")
+		_, err = feedops.On(c.Ops).Resend(ctx, req)
+		return err
+	})
 }

@@ -2,7 +2,13 @@ package console
 
 import (
 	"cmp"
+	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
+	"github.com/crosswalk/crosswalk/internal/target/api"
 
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message/status"
@@ -65,7 +71,8 @@ func reasonName(r status.Reason) string { return cmp.Or(reasons[r].Name, string(
 
 // tones has the class that colours a status of a message, of a work list's entry, or of what a target has not taken.
 var tones = map[string]string{
-	"done": "good", "received": "busy", "open": "busy", "due": "busy",
+	"done": "good", "ok": "good", "running": "busy", "paused": "warn", "failing": "bad",
+	"received": "busy", "open": "busy", "due": "busy",
 	"waiting": "warn", "retrying": "warn", "suspended": "warn", "warning": "warn", "held": "warn",
 	"failed": "bad", "terminated": "bad", "overdue": "bad", "refused": "bad", "unknown": "bad",
 }
@@ -75,7 +82,7 @@ func selection(s string) string {
 	flags, isFilter := strings.CutPrefix(s, "--")
 	switch {
 	case !isFilter:
-		return s
+		return strings.ReplaceAll(s, " --", ", ")
 	case flags == "all":
 		return "all messages"
 	}
@@ -95,7 +102,7 @@ func actionName(action string) string {
 	if rest, ok := strings.CutPrefix(action, "feed "); ok && (rest == "resend" || rest == "discard") {
 		return rest + " for a target"
 	}
-	return action
+	return cmp.Or(actionNames[action], action)
 }
 
 // outcome says what a change has done.
@@ -109,6 +116,30 @@ func outcome(e *audit.Entry) string {
 		return sentence(e.Action + "ed " + text.List(e.Details.Identifiers, 3))
 	case "merge", "unmerge":
 		return sentence(e.Action + "d: " + plural(e.Changed, "identifier") + " moved")
+	case "undo":
+		return plural(e.Changed, "message") + " undone."
+	case "redo":
+		return plural(e.Changed, "message") + " brought back."
+	case "correct":
+		return "Corrected or released: " + e.Details.Selection + "."
+	case "alike accept":
+		return "Merged, as the same thing."
+	case "alike reject":
+		return "Kept apart, for good."
+	case "alike reopen":
+		return "The decision is taken back."
+	case "load":
+		return "Loading " + plural(e.Changed, "record") + " of " + e.Details.File + "."
+	case "import":
+		return plural(e.Changed, "identifier") + " added."
+	case "prefer":
+		return text.List(e.Details.Identifiers, 1) + " is sent out from now on."
+	case "sources run":
+		return "A run of " + e.Details.Selection + " has been started."
+	case "sources pause", "sources resume":
+		return "The source " + e.Details.Selection + " is " + strings.TrimPrefix(e.Action, "sources ") + "d."
+	case "feed reconcile":
+		return "The comparison has been started."
 	case "erase":
 		return "Erased. Temporal takes a minute or two to delete the workflows."
 	case "feed resend":
@@ -127,3 +158,42 @@ func ruleName(rule string) string { return ruleWords.Replace(rule) }
 var outboundStatuses = map[string]string{"refused": "set aside", "due": "in line", "unknown": "outcome unknown"}
 
 func outboundStatus(s string) string { return cmp.Or(outboundStatuses[s], s) }
+
+var actionNames = map[string]string{
+	"alike accept": "same thing", "alike reject": "different things", "alike reopen": "take a decision back", "alike scan": "scan for look-alikes",
+	"sources run": "run a source", "sources pause": "pause a source", "sources resume": "resume a source", "feed reconcile": "compare a target",
+}
+
+var sourceNames = map[string]string{
+	message.CorrectionSource: "a correction", message.RepairSource: "Crosswalk", message.UnknownSource: "no known source", lookalike.Actor: "Crosswalk",
+}
+
+func sourceName(s string) string { return cmp.Or(sourceNames[s], s) }
+
+func fieldName(s string) string { return strings.TrimPrefix(strings.TrimPrefix(s, "Refs."), "Data.") }
+
+func inDoubt(note string) bool { return strings.HasPrefix(note, api.InDoubt) }
+
+var (
+	command  = regexp.MustCompile(`(^|\s)(--[a-z][a-z-]+|'?starter [a-z]+)`)
+	database = []struct {
+		*regexp.Regexp
+		with string
+	}{
+		{regexp.MustCompile(`ERROR: |( with)? \(?SQLSTATE \w{5}\)?`), ""},
+		{regexp.MustCompile(`duplicate key value violates unique constraint "[^"]*"`), "another row has this value already"},
+		{regexp.MustCompile(`null value in column "([^"]*)" of relation "[^"]*" violates not-null constraint`), "$1 must have a value"},
+		{regexp.MustCompile(`update or delete on table "[^"]*" violates foreign key constraint "[^"]*" on table "([^"]*)"`), "rows of $1 still refer to it"},
+		{regexp.MustCompile(`insert or update on table "[^"]*" violates foreign key constraint "[^"]*"`), "it refers to a row that is not there"},
+		{regexp.MustCompile(`new row for relation "[^"]*" violates check constraint "([^"]*)"`), "it breaks the table's rule $1"},
+	}
+)
+
+// plain says a refusal without the database's words, and without advice that needs a terminal.
+func plain(s string) string {
+	for _, words := range database {
+		s = words.ReplaceAllString(s, words.with)
+	}
+	clauses := strings.Split(s, "; ")
+	return strings.Join(append(clauses[:1], slices.DeleteFunc(clauses[1:], command.MatchString)...), "; ")
+}

@@ -111,7 +111,7 @@ func outbox(c *call) (*feedops.OutboxPage, error) {
 	if err := cmp.Or(dueErr, skipErr, err); err != nil {
 		return nil, err
 	}
-	return feedops.On(c.Ops).OutboxPage(c.ctx, c.query.Get("target"), due, skip, limit)
+	return feedops.On(c.Ops).OutboxPage(c.ctx, c.query.Get("target"), nil, due, skip, limit)
 }
 
 // onOutbox calls a resend or a discard with what its author saw.

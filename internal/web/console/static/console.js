@@ -8,21 +8,27 @@ function showLocalTimes() {
     const t = new Date(element.dateTime);
     const day = `${t.getFullYear()}-${two(t.getMonth() + 1)}-${two(t.getDate())}`;
     const local = `${day} ${two(t.getHours())}:${two(t.getMinutes())}:${two(t.getSeconds())}`;
-    if (element.title) {
-      element.title = local;
-    } else {
-      element.textContent = local.slice(0, element.textContent.length);
-    }
+    element.textContent = local.slice(0, element.textContent.length);
   }
-  document.getElementById("zone").textContent = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  // A day that is searched for is one of the zone in which the times are shown.
+  document.querySelectorAll("input[name=zone]").forEach((field) => { field.value = zone; });
+  document.getElementById("zone").textContent = zone;
 }
 showLocalTimes();
 
 document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea")) {
+    return;
+  }
   const find = document.getElementById("find");
-  if (find && event.key === "/" && !event.ctrlKey && !event.metaKey && !event.target.matches("input, select")) {
+  if (find && event.key === "/") {
     event.preventDefault();
     find.focus();
+  }
+  // A key that is held down must not decide pairs that nobody has seen.
+  if (/^[a-z]$/i.test(event.key) && !event.repeat && !document.querySelector("form[aria-busy]")) {
+    document.querySelector(`button[aria-keyshortcuts=${event.key.toLowerCase()}]`)?.click();
   }
 });
 
