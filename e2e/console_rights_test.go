@@ -103,7 +103,7 @@ func TestPeopleMendObjectsInTheConsoleAsFarAsTheirRightsGo(t *testing.T) {
 
 	t.Log("a form of another site changes nothing, although the person is signed in")
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintf(w, `<!doctype html><link rel="icon" href="data:,"><form method="post" action="%s/change/discard?all=true">
+		_, _ = fmt.Fprintf(w, `<!doctype html><html lang="en"><title>Elsewhere</title><link rel="icon" href="data:,"><form method="post" action="%s/change/discard?all=true">
 			<input name="key" value="k"><input name="seen" value="0"><button>Go</button></form><footer></footer>`, b.site)
 	}))
 	defer elsewhere.Close()
@@ -130,7 +130,7 @@ func asAReader(e *env, b *tab) {
 	b.sees("name Harbour Ltd ERP", "Harbour from CRM", "ERP, then CRM, then SHOP", "ERP K1 ERP/c1")
 	b.open("/find?q=SHOP:2")
 	b.clickOn("#referrers a")
-	b.sees("buyer customer", "SHOP:2")
+	b.sees("buyer " + markup + " customer SHOP:2")
 
 	b.resize(360)
 	b.do("turn dark", func(p *rod.Page) {

@@ -228,7 +228,7 @@ func (e *env) leaveHerOnTheWay() {
 		withheld as (insert into crosswalk.withheld select type, object_id, '{}' from her),
 		load as (
 			insert into crosswalk.loads (actor, file_name, mapping, export, complete, status, body)
-			values ('ana', 'crm.csv', 'crm', 'x', false, 'checked', 'id,email,name\nquill-crm-7,,') returning id),
+			values ('ana', 'crm.csv', 'crm', 'x', false, 'checked', 'quill-crm-7,,') returning id),
 		refused as (insert into crosswalk.refused_rows select id, 1, 2, 'no email', '{"id": "quill-crm-7"}' from load),
 		clocks as (insert into crosswalk.clocks select type, object_id, '{}' from her),
 		child as (

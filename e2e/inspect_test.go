@@ -21,9 +21,9 @@ var forTerminals = regexp.MustCompile(`(^|\s)--[a-z]{2}|starter |devstack|SQLSTA
 // inspectEach has the tab inspect each kind of page as it first comes.
 func (b *tab) inspectEach() {
 	b.t.Helper()
-	if os.Getenv("CROSSWALK_AXE") == "" {
-		require.Empty(b.t, os.Getenv("CI"), "CROSSWALK_AXE names no axe.min.js")
-		b.t.Log("the pages are not inspected, since CROSSWALK_AXE names no axe.min.js")
+	if os.Getenv("AXE_CORE") == "" {
+		require.Empty(b.t, os.Getenv("CI"), "AXE_CORE names no axe.min.js")
+		b.t.Log("the pages are not inspected, since AXE_CORE names no axe.min.js")
 		return
 	}
 	b.inspected = map[string]bool{}
@@ -49,7 +49,7 @@ func (b *tab) inspect() {
 	if b.eval(`document.querySelector(".who .tag")?.innerText`) == "steward" {
 		assert.NotRegexp(b.t, forTerminals, b.text(), kind)
 	}
-	b.eval("(() => {" + readFile(b.t, os.Getenv("CROSSWALK_AXE")) + "\n})()")
+	b.eval("(() => {" + readFile(b.t, os.Getenv("AXE_CORE")) + "\n})()")
 	for _, view := range []struct {
 		name  string
 		width int

@@ -76,7 +76,9 @@ http: {proxy: {from: [127.0.0.1], secret: secret-0123456789abc, user_header: X-U
 	b.settles()
 	require.JSONEq(t, `{"code": "W1", "label": "South warehouse"}`, string(e.Object("site", "ERP:2").Data))
 	e.named()
-	b.open("/find?q=north")
-	b.lacks("W1")
+	for _, word := range []string{"south", "north"} {
+		b.open("/find?q=" + word)
+		b.sees("W1 South warehouse site")
+	}
 	require.Equal(t, []string{"sam"}, e.Texts(`select distinct actor from crosswalk.audit`))
 }

@@ -43,7 +43,7 @@ func TestAStewardsWholeDayNeedsNoTerminal(t *testing.T) {
 	for _, empty := range []string{"/objects?type=customer", "/review", "/codes", "/loads", "/conflicts", "/messages", "/audit"} {
 		d.b.open(empty)
 	}
-	for _, part := range []func(){d.badFiles, d.load, d.correct, d.review, d.undo, d.codes, d.fetchAndCompare, d.otherTypes} {
+	for _, part := range []func(){d.badFiles, d.load, d.correct, d.review, d.undo, d.codes, d.fetchAndCompare, d.unmergeAndMerge, d.otherTypes} {
 		part()
 	}
 }
@@ -89,7 +89,7 @@ func (d day) find(text string) {
 func (d day) badFiles() {
 	workbook := readFile(d.t, exchangeDir+"erp-customers.xlsx")
 	for _, bad := range []struct{ mapping, content, says string }{
-		{"erp (", workbook[:len(workbook)/2], "cut off"},
+		{"erp (", workbook[:len(workbook)/2], "cut short"},
 		{"erp (", `{"number": "1"}`, "workbook"},
 		{"erp-database", `{"number": "1", "name": "Whole", "email": "w@example.com"}` + "\n" + `{"number": "2", "na`, "line 2"},
 		{"erp-database", strings.Repeat(" ", 65<<20), "MiB"},
@@ -135,7 +135,7 @@ func (d day) correct() {
 	b.fill("is.phone", "+49431555010")
 	b.fill("is.credit_limit", "plenty")
 	b.click("Save")
-	b.sees("plenty")
+	b.sees("credit_limit is no number")
 	require.Equal(d.t, "+49431555010", b.eval(`document.querySelector("[name='is.phone']").value`))
 	b.fill("is.credit_limit", "9000")
 	b.click("Save")
@@ -173,12 +173,16 @@ func (d day) review() {
 	d.holds(append(afterTheSecondLoad, "Quay Coffee Roasters|"), append(afterTheSecondLoad[:3:3], afterTheSecondLoad[4:]...))
 
 	b.open("/")
-	b.click("2 look-alikes")
-	b.sees("2 to review", "Quay Coffee Roasters", "speaks")
-	d.colleague.open("/review")
-	d.colleague.sees("Linden Mill")
-	d.colleague.press(input.KeyD)
-	d.colleague.sees("Kept apart", "None is left for you")
+	b.clickOn(`.figures [href^="/review"]`)
+	b.sees("2 to review", "speaks strongly for it")
+	other := d.colleague
+	if other.open("/review"); strings.Contains(b.text(), "Linden Mill") {
+		b, other = other, b
+	}
+	b.sees("Quay Coffee Roasters")
+	other.sees("Linden Mill")
+	other.press(input.KeyD)
+	other.sees("Kept apart", "None is left for you")
 	b.press(input.KeyL)
 	b.click("Show those that I left")
 	b.press(input.KeyD)
@@ -189,22 +193,12 @@ func (d day) review() {
 	b.settles()
 	b.sees("Merged, as the same thing")
 	require.Equal(d.t, d.Object("customer", "ERP:21").ObjectID, d.Object("customer", "ERP:0010019").ObjectID)
-	d.atRest()
+	d.has(afterTheSecondLoad...)
 
+	b = d.b
 	d.named()
 	d.find("北海道")
 	b.sees(longName)
-	b.open("/find?q=ERP:21")
-	b.click("Unmerge")
-	b.click("Unmerge")
-	b.settles()
-	require.NotEqual(d.t, d.Object("customer", "ERP:21").ObjectID, d.Object("customer", "ERP:0010019").ObjectID)
-	b.click("Merge with another")
-	b.fill("q", "ERP:21")
-	b.click("Find")
-	b.sees("Now", "Afterwards", "buying@quay-coffee.example.org")
-	b.click("Merge")
-	b.settles()
 	b.open("/objects?type=customer")
 	require.Contains(d.t, b.download("Download all"), "'=1+1 <img")
 }
@@ -252,7 +246,7 @@ func (d day) codes() {
 	b.click("It is a new entry")
 	b.settles()
 	d.until(status.Done, "SHOP/p2", "SHOP/p3")
-	b.clickOn(`[aria-label="Send 日本 to SHOP"]`)
+	b.clickOn(`[aria-label="Send this, 日本, to SHOP"]`)
 	b.sees("SHOP:日本 is sent out from now on", "Japan 392 JP 日本 Japan")
 	require.Equal(d.t, d.Object("country", "ERP:276").ObjectID, d.Object("country", "SHOP:Deutschland").ObjectID)
 }
@@ -280,10 +274,28 @@ func (d day) fetchAndCompare() {
 	b.lacks("types.order", "mappings.stripe")
 }
 
+func (d day) unmergeAndMerge() {
+	b, all := d.b, append(afterTheSecondLoad, "Dock Deli|", "Quay Coffee Roasters|")
+	b.open("/find?q=ERP:21")
+	b.click("Unmerge")
+	b.click("Unmerge")
+	b.settles()
+	require.NotEqual(d.t, d.Object("customer", "ERP:21").ObjectID, d.Object("customer", "ERP:0010019").ObjectID)
+	d.has(all...)
+	b.click("Merge with another")
+	b.fill("q", "ERP:21")
+	b.click("Find")
+	b.sees("Now", "Afterwards", "buying@quay-coffee.example.org")
+	b.click("Merge")
+	b.settles()
+	// The CRM has been given a record for each meanwhile, and both stand for the one customer now.
+	d.holds(all[:len(all)-1], all)
+}
+
 func (d day) otherTypes() {
 	b := d.b
-	order := d.Object("order", "SHOPIFY:"+d.Texts(`select entity_id from crosswalk.identifiers where (type, system_id) = ('order', 'SHOPIFY')`)[0])
-	id, number := order.Identifiers[0].EntityID, d.Texts(`select min(id)::text from crosswalk.messages where type = 'order'`)[0]
+	id := d.Texts(`select entity_id from crosswalk.identifiers where (type, system_id) = ('order', 'SHOPIFY')`)[0]
+	order, number := d.Object("order", "SHOPIFY:"+id), d.Texts(`select min(id)::text from crosswalk.messages where type = 'order'`)[0]
 	d.starter("correct", "order", "SHOPIFY", id, "currency=CHF", "--why", "a secret of the orders")
 	for _, path := range []string{"/find?q=" + id, "/find?q=%23" + number, "/find?q=SHOP/p1"} {
 		b.open(path)

@@ -76,8 +76,7 @@ feed:
       api: {lead: {body: '{name: .Data.name}', create: {request: POST /leads, id: .id}, update: {request: "PATCH /leads/{id}"}}}`,
 		other.URL, webhookSecret))
 	overHTTP, overGRPC, queries := jaeger(t)
-	steps := []string{"sender > accept", "accept > " + step.ResolveIdentifiers, "accept > " + step.EnrichIdentifiers,
-		"accept > " + step.InvokeHandler, step.InvokeHandler + " > handler"}
+	steps := []string{"sender > accept", "accept > " + step.ResolveIdentifiers, "accept > " + step.InvokeHandler, step.InvokeHandler + " > handler"}
 	for i, c := range []struct{ protocol, address, typ, call string }{
 		{"http/protobuf", overHTTP, "invoice", "handler > POST"}, {"grpc", overGRPC, "lead", "accept > POST"},
 	} {

@@ -17,11 +17,22 @@ func init() {
 			e.DeleteByObject(b, "identifiers", "unlearned")
 			e.DeleteByIdentifier(b, "identifiers", "unlearned")
 		})},
-		Merge:   owner.Untouched("a row follows its object's redirect when it is needed"),
+		Merge:   owner.Merge{Do: owner.Batched(moveUnlearned), Undo: owner.Batched(returnUnlearned)},
 		Respell: owner.Respell{Rows: map[string]string{"unlearned": "type, object_id"}},
 		Retain:  owner.Current,
 	})
 }
+
+func moveUnlearned(b *pgx.Batch, m *owner.Merging) { b.Queue(movingUnlearned, m.Type, m.Drop, m.Keep) }
+
+func returnUnlearned(b *pgx.Batch, m *owner.Merging) {
+	b.Queue(movingUnlearned+` and exists (select from crosswalk.messages where id = taught_by and object_id = any($4::text[]))`,
+		m.Type, m.Keep, m.Drop, m.Brought)
+}
+
+const movingUnlearned = `
+	update crosswalk.unlearned u set object_id = $3 where (type, object_id) = ($1, $2) and not exists (
+		select from crosswalk.unlearned o where (o.type, o.object_id, o.system_id, o.entity_id) = ($1, $3, u.system_id, u.entity_id))`
 
 // Taught is an identifier with its object, and the message that has stored it.
 type Taught struct {
@@ -52,13 +63,20 @@ func Unlearn(b *pgx.Batch, typ string, t Taught) {
 func Relearn(b *pgx.Batch, typ string, objectIDs []string, named message.Keys, numbers []int64) {
 	b.Queue(`
 		with back as (
-			delete from crosswalk.unlearned u where type = $1 and object_id = any($2::text[])
-				and (taught_by = any($5::bigint[]) or (system_id, entity_id) in (select * from unnest($3::text[], $4::text[]))) returning *)
+			delete from crosswalk.unlearned where ctid = any(array(
+				select u.ctid from unnest($3::text[], $4::text[]) k(system_id, entity_id) cross join lateral (
+					select ctid from crosswalk.unlearned u where (type, u.system_id, u.entity_id) = ($1, k.system_id, k.entity_id) offset 0) u
+				union
+				select u.ctid from unnest($2::text[]) k(id) cross join lateral (
+					select coalesce(merged_into, object_id) as id from crosswalk.objects where (type, object_id) = ($1, k.id) offset 0) o
+				cross join lateral (
+					select ctid from crosswalk.unlearned where (type, object_id) = ($1, o.id) and taught_by = any($5::bigint[]) offset 0) u))
+			returning *)
 		insert into crosswalk.identifiers (type, system_id, entity_id, system_name, object_id, taught_by)
-		select type, system_id, entity_id, system_name, coalesce(merged_into, object_id), taught_by
+		select distinct on (system_id, entity_id) type, system_id, entity_id, system_name, coalesce(merged_into, object_id), taught_by
 		from back join crosswalk.objects using (type, object_id) where not exists (
 			select from crosswalk.identifiers i where (i.type, i.system_id, i.entity_id) = (back.type, back.system_id, back.entity_id))
-		on conflict do nothing`, typ, objectIDs, named.Systems, named.Entities, numbers)
+		order by system_id, entity_id, taught_by = any($5::bigint[]) desc on conflict do nothing`, typ, objectIDs, named.Systems, named.Entities, numbers)
 }
 
 // ForgetMarks is for sources that have said nothing about some identifiers' objects after all.

@@ -65,6 +65,34 @@ func TestUndoingAFileKeepsWhatCameLaterAndCanItselfBeUndone(t *testing.T) {
 	require.Equal(t, []int{0, 1, 2, 0}, []int{again.New, again.Changed, again.Unchanged, again.Missing})
 }
 
+func TestAnIdentifierComesBackWithItsMessageWhateverWasMergedMeanwhile(t *testing.T) {
+	merge, unmerge := step.Repair{Type: "customer", To: "1", From: "2"}, step.Repair{Type: "customer", From: "2", Unmerge: true}
+	for name, c := range map[string]struct {
+		between []step.Repair
+		owner   string
+	}{
+		"nothing":       {nil, "1"},
+		"an unmerge":    {[]step.Repair{unmerge}, "2"},
+		"another merge": {[]step.Repair{{Type: "customer", To: "3", From: "1"}}, "3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newCustomers(t, "")
+			h.Send(`CRM/1 customer CRM:1 {"name":"Ann"}`)
+			h.load("erp", "mon", erpFile("7,1,Anne,10"), sendops.Completeness{})
+			h.Send(`CRM/3 customer CRM:3 {"name":"Annie"}`)
+			h.repair(merge)
+			id := h.undo(messageops.UndoRequest{Mapping: "erp", Export: "mon"})
+			require.Nil(t, h.Find("customer", "ERP:7"))
+			for _, repair := range c.between {
+				h.repair(repair)
+			}
+			h.undo(messageops.UndoRequest{Revert: id})
+			require.Equal(t, c.owner, h.Object("customer", "ERP:7").ObjectID)
+			require.Equal(t, []string{c.owner}, h.Texts(`select id::text from customers where credit = 10`))
+		})
+	}
+}
+
 func TestAnUndoThatWouldBreakAForeignKeyIsRefusedByName(t *testing.T) {
 	h := newCustomers(t, "")
 	h.Send(`ERP/1 customer ERP:1 {"name":"Ann"}`, `SHOP/o order SHOP:1 customer>customer/ERP:1`, `ERP/2 customer ERP:2 {"name":"Bo"}`)

@@ -160,8 +160,11 @@ func (o *Ops) tryLoad(ctx context.Context, l *loads.Load, in Input, body []byte)
 		return nil, nil, err.Error(), nil //nolint:nilerr // The mapping has gone.
 	}
 	for r := range mapper.Cut(bytes.NewReader(body)) {
-		if r.Incomplete || r.Line == 0 && r.Err != nil {
-			return nil, nil, fmt.Sprintf("it cannot be read to its end: %s", Remark{File: l.File, Line: r.Line, Cause: r.Err.Error()}), nil
+		switch {
+		case r.Line == 0 && r.Err != nil:
+			return nil, nil, fmt.Sprintf("it cannot be read: %v", r.Err), nil
+		case r.Incomplete:
+			return nil, nil, fmt.Sprintf("it cannot be read beyond line %d: %v", r.Line, r.Err), nil
 		}
 	}
 	l.Types = nil

@@ -181,6 +181,7 @@ var (
 		with string
 	}{
 		{regexp.MustCompile(`ERROR: |( with)? \(?SQLSTATE \w{5}\)?`), ""},
+		{regexp.MustCompile(`the value for the column (\S+) of \S+ \(.*?\)+ is`), "$1 is"},
 		{regexp.MustCompile(`duplicate key value violates unique constraint "[^"]*"`), "another row has this value already"},
 		{regexp.MustCompile(`null value in column "([^"]*)" of relation "[^"]*" violates not-null constraint`), "$1 must have a value"},
 		{regexp.MustCompile(`update or delete on table "[^"]*" violates foreign key constraint "[^"]*" on table "([^"]*)"`), "rows of $1 still refer to it"},

@@ -1412,6 +1412,47 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Change"}}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/codes/{type}/preview:
+    post:
+      operationId: post_codes_type_preview
+      summary: "What that would do"
+      x-right: read
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                rows: {type: array, items: {$ref: "#/components/schemas/CodeRow"}, description: "The entries, each with its codes by system."}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/CodesImported"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/codes/{type}:
+    post:
+      operationId: post_codes_type
+      summary: "Add to a code list from CSV with a column for each system"
+      x-right: operate
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                seen: {type: string, description: "The version of the preview. If it would be another by now, nothing is done."}
+                rows: {type: array, items: {$ref: "#/components/schemas/CodeRow"}, description: "The entries, each with its codes by system."}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/CodesImported"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/objects/{type}/{object_id}/link/preview:
     post:
       operationId: post_objects_type_object_id_link_preview
@@ -1503,6 +1544,27 @@ paths:
                 retry: {type: boolean, description: "Retries the failed messages whose conflict this removes."}
       responses:
         "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Repaired"}, {$ref: "#/components/schemas/Repeated"}]}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/identifiers/prefer:
+    post:
+      operationId: post_identifiers_prefer
+      summary: "Say which of an object's ids in one system is sent out"
+      x-right: operate
+      parameters:
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: {type: string, description: "For the audit trail."}
+                type: {type: string}
+                system: {type: string}
+                entity: {$ref: "#/components/schemas/Text"}
+      responses:
+        "200": {description: It is done or was done before., content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Linked"}, {$ref: "#/components/schemas/Repeated"}]}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/objects/{type}/{object_id}/split/preview:
     post:
@@ -1647,6 +1709,21 @@ paths:
         - {name: at, in: query, schema: {type: string}, description: "A time, for the values as they were then."}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Object"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/names/{type}:
+    get:
+      operationId: get_names_type
+      summary: "List a type's objects by their names"
+      x-right: read
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: words, in: query, schema: {type: string}, description: "The beginnings of words of a name or an email address."}
+        - {name: field, in: query, schema: {type: string}, description: "A path in Data."}
+        - {name: value, in: query, schema: {type: string}, description: "A part of the field's text, in any letter case. Without it, the field must be empty."}
+        - {name: deleted, in: query, schema: {type: boolean}, description: "Lists the deleted ones."}
+        - {name: after, in: query, schema: {type: string}, description: "The next of the page before."}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Browsed"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sources:
     get:
@@ -2015,6 +2092,7 @@ components:
         from: {type: array, items: {type: string}}
         identifiers: {type: array, items: {type: string}}
         file: {type: string}
+        left: {type: array, items: {type: string}}
         evidence: {type: string}
         selection: {type: string}
         force: {type: boolean}
@@ -2038,6 +2116,14 @@ components:
       properties:
         entries: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}, nullable: true}
         next: {type: integer}
+    Browsed:
+      type: object
+      additionalProperties: false
+      required: [objects, behind]
+      properties:
+        objects: {type: array, items: {$ref: "#/components/schemas/Listed"}, nullable: true}
+        next: {type: string}
+        behind: {type: integer}
     Bulk:
       type: object
       additionalProperties: false
@@ -2160,8 +2246,26 @@ components:
         ref: {type: string}
         type: {type: string}
         verdict: {type: string}
+        matched: {type: boolean}
         leads: {type: array, items: {$ref: "#/components/schemas/Lead"}, nullable: true}
         comparison: {allOf: [{$ref: "#/components/schemas/Comparison"}], nullable: true}
+    CodeRow:
+      type: object
+      additionalProperties: false
+      properties:
+        line: {type: integer}
+        name: {type: string}
+        codes: {type: object, additionalProperties: {type: array, items: {type: string}}}
+    CodesImported:
+      type: object
+      additionalProperties: false
+      required: [new, known, codes, systems]
+      properties:
+        new: {type: integer}
+        known: {type: integer}
+        codes: {type: integer}
+        systems: {type: array, items: {type: string}, nullable: true}
+        audit_id: {type: integer}
     ComparedRow:
       type: object
       additionalProperties: false
@@ -2169,6 +2273,7 @@ components:
       properties:
         kind: {type: string}
         name: {type: string}
+        type: {type: string}
         cells: {type: array, items: {nullable: true}, nullable: true}
         differs: {type: boolean}
     Comparison:
@@ -2178,6 +2283,15 @@ components:
       properties:
         objects: {type: array, items: {$ref: "#/components/schemas/ObjectState"}, nullable: true}
         rows: {type: array, items: {$ref: "#/components/schemas/ComparedRow"}, nullable: true}
+    Concern:
+      type: object
+      additionalProperties: false
+      required: [key, text, count, page]
+      properties:
+        key: {type: string}
+        text: {type: string}
+        count: {type: integer}
+        page: {type: string}
     Conflict:
       type: object
       additionalProperties: false
@@ -2198,17 +2312,19 @@ components:
     Dashboard:
       type: object
       additionalProperties: false
-      required: [at, unfinished, failures, missing, queues, consumers, targets, sources, quiet, chart]
+      required: [at, unfinished, failures, missing, more_missing, queues, consumers, targets, sources, quiet, concerns, chart]
       properties:
         at: {type: string, format: date-time}
         unfinished: {type: object, additionalProperties: {type: integer}, nullable: true}
         failures: {type: object, additionalProperties: {type: integer}, nullable: true}
         missing: {type: array, items: {$ref: "#/components/schemas/WaitsMissing"}, nullable: true}
+        more_missing: {type: boolean}
         queues: {type: object, additionalProperties: {type: object, additionalProperties: {type: integer}}, nullable: true}
         consumers: {type: array, items: {$ref: "#/components/schemas/FeedStanding"}, nullable: true}
         targets: {type: array, items: {$ref: "#/components/schemas/OutboundStanding"}, nullable: true}
         sources: {type: array, items: {$ref: "#/components/schemas/SourceStanding"}, nullable: true}
         quiet: {type: array, items: {$ref: "#/components/schemas/SourceStanding"}, nullable: true}
+        concerns: {type: array, items: {$ref: "#/components/schemas/Concern"}, nullable: true}
         chart: {type: array, items: {$ref: "#/components/schemas/TrafficBar"}, nullable: true}
     Decided:
       type: object
@@ -2227,6 +2343,7 @@ components:
         object_id: {type: string}
         deleted: {type: boolean}
         identifiers: {type: array, items: {$ref: "#/components/schemas/IdentityEntry"}, nullable: true}
+        name: {type: string}
         data: {nullable: true}
         values: {type: array, items: {$ref: "#/components/schemas/Value"}, nullable: true}
         refers: {type: array, items: {$ref: "#/components/schemas/Relation"}, nullable: true}
@@ -2424,6 +2541,7 @@ components:
         type: {type: string}
         object_id: {type: string}
         deleted: {type: boolean}
+        name: {type: string}
         identifiers: {type: array, items: {$ref: "#/components/schemas/IdentityEntry"}, nullable: true}
         matched: {type: string}
     FoundObjects:
@@ -2612,6 +2730,18 @@ components:
         left_count: {type: integer}
         note: {type: string}
         stale: {type: boolean}
+    Listed:
+      type: object
+      additionalProperties: false
+      required: [type, object_id, deleted, identifiers, values]
+      properties:
+        type: {type: string}
+        object_id: {type: string}
+        deleted: {type: boolean}
+        name: {type: string}
+        identifiers: {type: array, items: {$ref: "#/components/schemas/IdentityEntry"}, nullable: true}
+        matched: {type: string}
+        values: {type: object, additionalProperties: {type: string}, nullable: true}
     MessageAction:
       type: object
       additionalProperties: false
@@ -2670,6 +2800,7 @@ components:
         object_id: {type: string}
         deleted: {type: boolean}
         identifiers: {type: array, items: {$ref: "#/components/schemas/IdentityEntry"}, nullable: true}
+        name: {type: string}
         data: {nullable: true}
         values: {type: array, items: {$ref: "#/components/schemas/Value"}, nullable: true}
         refers: {type: array, items: {$ref: "#/components/schemas/Relation"}, nullable: true}
@@ -3242,6 +3373,7 @@ components:
         time: {type: string, format: date-time, nullable: true}
         rule: {type: string}
         others: {type: array, items: {$ref: "#/components/schemas/ChooseSaid"}, nullable: true}
+        held: {nullable: true}
     ValueChange:
       type: object
       additionalProperties: false
@@ -3257,6 +3389,7 @@ components:
         type: {type: string}
         identifiers: {type: array, items: {type: string}, nullable: true}
         blocks: {type: integer}
+        stopped: {type: integer}
     WatchBody:
       type: object
       additionalProperties: false
