@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/intake"
-
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
@@ -19,6 +17,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/apply/jobs"
 	"github.com/crosswalk/crosswalk/internal/apply/lifecycle"
 	"github.com/crosswalk/crosswalk/internal/apply/slots"
+	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -59,6 +58,7 @@ func (s *Set) Register(r worker.ActivityRegistry) {
 		step.RunPeriodic:        s.runPeriodic,
 		step.Follow:             s.follow,
 		step.ApplyBatches:       s.applyBatches,
+		step.ApplyLane:          s.applyLane,
 		step.EraseObject:        s.eraseObject,
 		step.DeleteWorkflows:    s.deleteWorkflows,
 		step.FetchRecords:       s.fetchRecords,

@@ -47,6 +47,9 @@ var filler = []string{
 	`insert into crosswalk.index_terms select n, 0, 'type', type from made`,
 	`insert into crosswalk.audit (actor, action, why, details)
 	select 'ana', 'link', '', jsonb_build_object('type', type, 'object_id', object_id) from made where n % 100 = 1`,
+	`insert into crosswalk.names select type, object_id, 'name ' || n, 'name ' || n, array['name', n::text], false from made`,
+	`insert into crosswalk.name_words select type, word, object_id from made, unnest(array['name', n::text]) word`,
+	`insert into crosswalk.named_types select distinct type, '[] []' from made on conflict do nothing`,
 	`select setval('crosswalk.numbers', $1::integer)`,
 	`with stuck as (
 		insert into crosswalk.messages (id, source, message_id, digest, type, operation, box, root_box, channel)
@@ -126,7 +129,14 @@ func consolePages(n int) []page {
 		{"waiting message", "/messages/" + strconv.Itoa(waiting), "absent"},
 		{"before a retry", "/change/retry?status=failed&reason=conflict", "1 message"},
 		{"objects", "/objects?type=order", "ERP"},
-		{"objects by identifier", "/objects?q=77", "77"},
+		{"objects by a word that all have", "/objects?type=order&q=name", "name 10"},
+		{"find by identifier", "/find?q=CRM:77", "name 77"},
+		{"find by two words", "/find?q=name+77", "name 77"},
+		{"find by a word that all have", "/find?q=nam", "All of the type"},
+		{"find nothing", "/find?q=nobody", "Nothing is known"},
+		{"correction", "/correct?type=order&id=" + id(10), "name 10"},
+		{"loads", "/loads", "No file"},
+		{"configuration", "/configuration", "Revision 1"},
 		{"object", "/object?type=order&id=" + id(10), "name 10"},
 		{"object of many references", "/object?type=customer&id=" + id(1), "SHOP"},
 		{"conflicts", "/conflicts", "both"},

@@ -127,10 +127,29 @@ func backfill(ctx context.Context, l *lab) error {
 		}
 		applied := time.Now()
 		l.figures.addRate("backfill", load.size(), took)
-		if err := r.until(ctx, 50*time.Millisecond, `not exists (select from crosswalk.index_sync)`); err != nil {
+		if err := r.until(ctx, 50*time.Millisecond, `not exists (select from crosswalk.index_sync union all select from crosswalk.due)`); err != nil {
 			return err
 		}
 		l.figures.addRate("backfill, until indexed", load.size(), took+time.Since(applied))
+		return load.verify(ctx, r.pool, "crosswalk")
+	})
+}
+
+// namelessBackfill shows what the index of names costs, by a trigger that keeps every object from it.
+func namelessBackfill(ctx context.Context, l *lab) error {
+	return l.withCrosswalk(ctx, func(r running) error {
+		_, err := r.pool.Exec(ctx, `
+			create function skip() returns trigger language plpgsql as 'begin return null; end';
+			create trigger skip before insert on crosswalk.due for each row execute function skip()`)
+		if err != nil {
+			return err
+		}
+		load := newLoad("", l.bulk)
+		took, _, err := r.start(ctx, []string{"backfill", "--wait"}, load.parents(), load.children())
+		if err != nil {
+			return err
+		}
+		l.figures.addRate("backfill without names", load.size(), took)
 		return load.verify(ctx, r.pool, "crosswalk")
 	})
 }

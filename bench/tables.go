@@ -145,31 +145,66 @@ func rowStatement(typ, id, customerID string, raw []byte) (sql string, args []an
 		where id = $4::text::bigint returning id::text`, []any{data.Name, data.City, data.Terms, id}, err
 }
 
-// goBackfill runs the worker in this process, as the peers' are.
 func goBackfill(ctx context.Context, l *lab) error {
+	return l.withGoWorkers(ctx, 1, crosswalk.Handler{ApplySet: applySet}, func(r running) error {
+		return r.intoTables(ctx, "backfill with a Go handler", "backfill", l.bulk)
+	})
+}
+
+// slowBackfill loads one type whose handler waits 2 ms for each message. There is a lane for each worker.
+func slowBackfill(name string, workers int) trial {
+	slow := crosswalk.Handler{Apply: func(ctx context.Context, tx pgx.Tx, d *crosswalk.Delivery) (id string, err error) {
+		time.Sleep(2 * time.Millisecond)
+		sql, args, err := rowStatement(d.Message.Type, "", "", d.Message.Data)
+		if err == nil {
+			err = tx.QueryRow(ctx, sql, args...).Scan(&id)
+		}
+		return id, err
+	}}
+	return trial{name, func(ctx context.Context, l *lab) error {
+		return l.withGoWorkers(ctx, workers, slow, func(r running) error {
+			load := newLoad("", 2*l.bulk)
+			took, _, err := r.start(ctx, []string{"backfill", "--wait"}, repeat(load.customers, load.crm))
+			if err != nil {
+				return err
+			}
+			l.figures.addRate(name, load.customers, took)
+			return r.require(ctx, fmt.Sprintf(`select count(*) = %d and count(distinct name) = count(*) from customers`, load.customers))
+		})
+	}}
+}
+
+// withGoWorkers runs them in this process, as the peers' are.
+func (l *lab) withGoWorkers(ctx context.Context, n int, h crosswalk.Handler, fn func(running) error) error {
 	return l.onSite(ctx, func(s *site) error {
 		if _, err := s.pool.Exec(ctx, userTables); err != nil {
 			return err
 		}
 		settings := crosswalk.Settings(s.config.Settings)
 		settings.HTTPAddress = "off"
-		w, err := crosswalk.NewWorker(settings)
-		if err != nil {
-			return err
-		}
-		w.SetLogger(slog.New(slog.DiscardHandler))
-		w.Handle("customer", crosswalk.Handler{ApplySet: applySet})
-		w.Handle("order", crosswalk.Handler{ApplySet: applySet})
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		g, ctx := errgroup.WithContext(ctx)
-		g.Go(func() error { return w.Run(ctx) })
-		g.Go(func() error {
-			defer stop()
-			if err := loop.Poll(ctx, 100*time.Millisecond, func() (bool, error) { return s.temporal.Polled(ctx), nil }); err != nil {
+		for range n {
+			w, err := crosswalk.NewWorker(settings)
+			if err != nil {
 				return err
 			}
-			return running{s, &process.Process{}}.intoTables(ctx, "backfill with a Go handler", "backfill", l.bulk)
+			w.SetLogger(slog.New(slog.DiscardHandler))
+			w.Handle("customer", h)
+			w.Handle("order", h)
+			g.Go(func() error { return w.Run(ctx) })
+		}
+		g.Go(func() error {
+			defer stop()
+			err := loop.Poll(ctx, 100*time.Millisecond, func() (bool, error) { return s.temporal.Polled(ctx), nil })
+			if err == nil {
+				err = s.until(ctx, 100*time.Millisecond, fmt.Sprintf(`count(*) = %d from crosswalk.workers`, n))
+			}
+			if err != nil {
+				return err
+			}
+			return fn(running{s, &process.Process{}})
 		})
 		return g.Wait()
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/ops/alikeops"
+	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/testkit/crm"
 )
 
@@ -41,6 +42,7 @@ feed:
 	e.starter("send", "--wait", "--mapping", "shop", "--export", "1", dir+"shop.csv")
 	atTarget(6, 2)
 	require.Contains(t, e.starter("alike", "scan", "customer"), "8 objects: 0 have been joined to others; 2 proposals.")
+	e.keepSystemWorkflow(step.ScanWorkflow)
 	require.Contains(t, e.starter("lookup", "customer", "SHOP", "a7"), "1001")
 	require.Regexp(t, `(?s)born the same.*twins`, e.starter("alike", "list", "customer"))
 	require.Contains(t, e.starter("alike", "model", "customer"), "born, as date")

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"os"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/app"
+	"github.com/crosswalk/crosswalk/internal/apply/backfill"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/handler/docstore"
 	"github.com/crosswalk/crosswalk/internal/message/status"
@@ -59,6 +61,30 @@ func TestABackfillResumesAfterItsStarterItsWorkerAndItsWorkflowHaveGone(t *testi
 	require.Contains(t, e.starter("backfill", file), "80 done")
 	require.Len(t, e.Effects(), 80)
 	require.Equal(t, 1, e.Count(`(select distinct handler_id from crosswalk.messages) h`), "none needed a workflow of its own")
+}
+
+func TestBatchesOfOneTypeRunSideBySideAndKeepEachObjectsOrder(t *testing.T) {
+	e := newEnv(t, "")
+	// The first message and one of the third batch each go on only once the other's handler has begun.
+	var meeting sync.WaitGroup
+	meeting.Add(2)
+	for _, name := range []string{"S/a0", "S/a599"} {
+		arrive := sync.OnceFunc(meeting.Done)
+		e.On(name, func(context.Context, *handler.Delivery) error { arrive(); meeting.Wait(); return nil })
+	}
+	for range 3 {
+		e.worker()
+	}
+	eventually(t, "the workers are known", func() bool { return e.Count(`crosswalk.workers`) == 3 })
+	e.Load(slices.Concat(numbered(600, `S/a# customer S:# {"v": 1}`), numbered(600, `S/b# customer S:# {"v": 2}`),
+		numbered(300, "S/o# order S:# customer>customer/S:#"), numbered(40, `S/h# customer S:0 {"h": #}`))...)
+	require.NoError(t, backfill.Seal(t.Context(), e.Pool))
+	e.drained()
+	require.Len(t, e.Effects(), 1540)
+	require.Equal(t, 600, e.Count(`crosswalk.documents where data ->> 'v' = '2'`))
+	require.JSONEq(t, `{"v": 2, "h": 39}`, string(e.Object("customer", "S:0").Data))
+	require.Equal(t, 1, e.Count(`crosswalk.lanes`))
+	e.keepSystemWorkflow(step.BackfillWorkflow, "in-lanes")
 }
 
 func TestTheCongressDataGoesThroughABackfill(t *testing.T) {

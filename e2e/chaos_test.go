@@ -29,7 +29,8 @@ type chaos struct {
 	toPostgres, toAPI *proxy
 	workers           [2]*process.Process
 	target            *picky
-	sales             *crm.Server
+	sales, echoing    *crm.Server
+	ledger            *ledger
 	// addresses has where each worker serves HTTP.
 	addresses [2]atomic.Pointer[string]
 	// proxied has the variables that point a command at the proxies.
@@ -44,7 +45,7 @@ func newChaos(t *testing.T) *chaos {
 	require.NoError(t, c.stack.Start("--no-worker"))
 	port, err := pgserver.FreePort(t.Context())
 	require.NoError(t, err)
-	c.postgres, err = pgserver.Start(t.Context(), pgserver.Options{Dir: t.TempDir(), Port: port, Settings: []string{"max_connections=300"}})
+	c.postgres, err = pgserver.Start(t.Context(), pgserver.Options{Dir: t.TempDir(), Port: port, Superuser: true, Settings: []string{"max_connections=300"}})
 	require.NoError(t, err)
 	t.Cleanup(func() { c.postgres.Stop() })
 
@@ -52,9 +53,10 @@ func newChaos(t *testing.T) *chaos {
 	apart := *c.stack
 	apart.Postgres = port
 	c.target = newPicky(t)
-	c.sales = crm.Start()
+	c.sales, c.echoing, c.ledger = crm.Start(), crm.Start(), newLedger(t)
 	t.Cleanup(c.sales.Close)
-	c.env = envOn(t, &apart, fmt.Sprintf(readFile(t, "testdata/faults.yaml"), c.target.URL, c.sales.URL))
+	t.Cleanup(c.echoing.Close)
+	c.env = envOn(t, &apart, fmt.Sprintf(readFile(t, "testdata/faults.yaml"), c.target.URL, c.sales.URL, c.echoing.URL, c.ledger.URL))
 	c.Config.SystemID = "NEAR"
 	c.Exec(stuckTables)
 	c.toPostgres, c.toAPI = newProxy(t, process.Loopback(port)), newProxy(t, c.stack.TemporalAddress())
@@ -151,6 +153,7 @@ func (c *chaos) kinds() []fault {
 		{"lock a table", c.lockTable},
 		{"hang a handler", c.hangHandler},
 		{"have a target refuse", c.refuseAtTarget},
+		{"fail over to a standby", c.failOver},
 		{"strand the connections to PostgreSQL", c.toPostgres.strand},
 		{"strand the connections to Temporal", c.toAPI.strand},
 		{"lose Temporal's data", func() {

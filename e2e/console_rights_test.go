@@ -104,7 +104,7 @@ func TestPeopleMendObjectsInTheConsoleAsFarAsTheirRightsGo(t *testing.T) {
 	t.Log("a form of another site changes nothing, although the person is signed in")
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, `<!doctype html><html lang="en"><title>Elsewhere</title><link rel="icon" href="data:,"><form method="post" action="%s/change/discard?all=true">
-			<input name="key" value="k"><input name="seen" value="0"><button>Go</button></form><footer></footer>`, b.site)
+			<input type="hidden" name="key" value="k"><input type="hidden" name="seen" value="0"><button>Go</button></form><footer></footer>`, b.site)
 	}))
 	defer elsewhere.Close()
 	b.leave("visit another site", func(p *rod.Page) { p.MustNavigate(elsewhere.URL) })

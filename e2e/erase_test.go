@@ -80,6 +80,7 @@ var impersonal = map[string]string{
 	"crosswalk.index_service":     "a switch",
 	"crosswalk.reindexes":         "the channels and days of a reindex",
 	"crosswalk.backfill":          "a random id and a time",
+	"crosswalk.lanes":             "an item's number",
 	"crosswalk.listing":           "two times",
 	"crosswalk.readers":           "queues' names, and the offset and digest of a stream's last delivery, which the next replaces",
 	"crosswalk.forms":             "systems' names",

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/testkit/process"
 )
 
@@ -107,6 +107,7 @@ func TestTheExchangeOfTheExampleRunsAsItsReadmeSays(t *testing.T) {
 	require.Regexp(t, `(?s)accounts +http +every 5m +ok.*debtors +sql +every 10s +(ok|running)`, x.run(x.commands(`psql "$CROSSWALK_DATABASE_URL" -c "insert`)))
 	x.atRest()
 	require.Contains(t, x.starter("feed", "reconcile", "CRM"), "4 records at CRM: 0 missing, 0 extra, 0 different")
+	x.keepSystemWorkflow(step.ReconcileWorkflow)
 
 	x.run("CROSSWALK_HTTP_ADDRESS=" + x.hookAddress + " examples/exchange/post payments examples/exchange/payment-created.json")
 	x.run("! SHOP_SECRET=wrong examples/exchange/post shop orders/create examples/exchange/order-1002-guest.json")

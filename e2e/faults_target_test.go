@@ -53,7 +53,7 @@ func (c *chaos) apiTarget() feature {
 			and not exists (select from crosswalk.items where active and type in ('company', 'contact'))`) == 1
 	}
 	check := func(t *testing.T, s *testkit.Store, rounds int) {
-		assert.Empty(t, s.Texts(`select concat_ws(' ', type, object_id, status, note) from crosswalk.unsent`))
+		assert.Empty(t, s.Texts(`select concat_ws(' ', type, object_id, status, note) from crosswalk.unsent where target = 'SALES'`))
 		var want, got []string
 		for n := range rounds {
 			state := "renamed"

@@ -48,7 +48,7 @@ func (c *chaos) unmerging() feature {
 	check := func(t *testing.T, s *testkit.Store, rounds int) {
 		assert.Equal(t, 4*rounds, sentOf(s, "supplier", "invoice"))
 		assert.Equal(t, 2*rounds, liveOf(s, "supplier"))
-		assert.Equal(t, rounds, s.Count(`crosswalk.audit where action = 'merge'`))
+		assert.Equal(t, rounds, s.Count(`crosswalk.audit where action = 'merge' and details ->> 'type' = 'supplier'`))
 		assert.Equal(t, rounds, s.Count(`crosswalk.audit where action = 'unmerge'`))
 		for n, drop := range dropped {
 			back := s.Object("supplier", fmt.Sprint("CRM:", n))

@@ -43,7 +43,7 @@ func (s guideStep) fits(output string) bool {
 }
 
 // onlyAsks matches the commands that change nothing. Those are repeated until the worker has caught up with the reader.
-var onlyAsks = regexp.MustCompile(`^(starter (lookup|explain|why) .*|psql .* 'select .*|curl -s \S+)$`)
+var onlyAsks = regexp.MustCompile(`^(starter (lookup|explain|why|alike list|sources run) .*|psql .* 'select .*|curl -s \S+)$`)
 
 // terminal is one shell, which keeps its variables and jobs from step to step.
 type terminal struct {
@@ -118,9 +118,10 @@ func TestTheGuidesCommandsPrintWhatItSays(t *testing.T) {
 		if onlyAsks.MatchString(step.command) {
 			eventually(t, step.command+" prints\n"+step.output, try)
 		} else {
-			require.True(t, try(), "%s\nshould succeed and print\n%s\nIt printed\n%s", step.command, step.output, output)
+			require.True(t, try(), "%s\nshould succeed and print\n%s\nIt printed\n%s%s", step.command, step.output, output,
+				e.Texts(`select note from crosswalk.items`))
 		}
 	}
-	require.Equal(t, 3, e.Count(`customers`))
+	require.Equal(t, 4, e.Count(`customers`))
 	require.Zero(t, e.Count(`crosswalk.items`))
 }

@@ -31,8 +31,8 @@ func (b *tab) inspectEach() {
 
 // kindOfPage tells pages apart by their path and their parts. It is empty for one that reloads itself.
 const kindOfPage = `() => document.readyState !== "complete" || document.querySelector("[http-equiv=refresh]") ? "" :
-	[location.pathname.replace(/\d+/g, "n"), ...[...document.querySelectorAll("main [id], main .empty, main [role=alert]")].map(
-		(e) => e.id || e.role || "empty")].join(" ")`
+	[location.pathname.replace(/\d+/g, "n"), ...[...document.querySelectorAll("main [id], main .empty, main [role=alert], #files table")].map(
+		(e) => e.id || e.role || e.classList[e.classList.length - 1])].join(" ")`
 
 // inspect checks that a page works by keyboard, at 400 pixels and for axe-core, and that a steward's needs no terminal.
 func (b *tab) inspect() {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,7 +17,7 @@ import (
 )
 
 // keepSystemWorkflow stores the history of the one completed workflow of a type.
-func (e *env) keepSystemWorkflow(workflowType string) {
+func (e *env) keepSystemWorkflow(workflowType string, variant ...string) {
 	e.t.Helper()
 	eventually(e.t, "a "+workflowType+" workflow has completed", func() bool {
 		listed, err := e.temporal.ListWorkflow(e.t.Context(), &workflowservice.ListWorkflowExecutionsRequest{
@@ -26,7 +27,7 @@ func (e *env) keepSystemWorkflow(workflowType string) {
 			return false
 		}
 		execution := listed.GetExecutions()[0].GetExecution()
-		e.keep(workflowType, execution.GetWorkflowId(), execution.GetRunId())
+		e.keep(strings.Join(append([]string{workflowType}, variant...), "-"), execution.GetWorkflowId(), execution.GetRunId())
 		return true
 	})
 }

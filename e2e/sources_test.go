@@ -61,6 +61,7 @@ func TestASourceIsDraftedRunsByItselfAndOutlivesItsWorkerAndItsWorkflow(t *testi
 	require.Equal(t, 2*pages, e.Count(`crosswalk.messages`))
 	require.Empty(t, e.runsWith([]string{"Quillfeather"}))
 
+	e.keepSystemWorkflow(step.FetchWorkflow)
 	e.starter("config", "apply", e.file("none.yaml", "{}"))
 	eventually(t, "the schedule has gone", func() bool {
 		has, err := e.temporal.HasSchedule(t.Context(), step.SourceSchedule("companies"))

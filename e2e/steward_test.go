@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -275,7 +276,7 @@ func (d day) fetchAndCompare() {
 }
 
 func (d day) unmergeAndMerge() {
-	b, all := d.b, append(afterTheSecondLoad, "Dock Deli|", "Quay Coffee Roasters|")
+	b, all := d.b, slices.Concat(afterTheSecondLoad, []string{"Dock Deli|", "Quay Coffee Roasters|"})
 	b.open("/find?q=ERP:21")
 	b.click("Unmerge")
 	b.click("Unmerge")

@@ -199,12 +199,6 @@ func (b *tab) settles() {
 	b.inspect()
 }
 
-// reloadsUntil is awaits for a page that stands still.
-func (b *tab) reloadsUntil(text string) {
-	b.t.Helper()
-	eventually(b.t, "the page shows "+text, func() bool { b.reload(); return strings.Contains(b.text(), text) })
-}
-
 // download returns what a link of the page saves.
 func (b *tab) download(text string) string {
 	b.t.Helper()

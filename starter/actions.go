@@ -10,12 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crosswalk/crosswalk/internal/text"
-
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/action"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // addActions gives each action its command.

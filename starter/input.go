@@ -4,11 +4,10 @@ import (
 	"io"
 	"os"
 
-	"github.com/crosswalk/crosswalk/internal/app/cli"
-
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/crosswalk/crosswalk/internal/app/cli"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/sendops"
 )

@@ -5,11 +5,10 @@ import (
 	"context"
 	"os"
 
-	"github.com/crosswalk/crosswalk/internal/trace"
-
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/app/cli"
+	"github.com/crosswalk/crosswalk/internal/trace"
 )
 
 func main() {

@@ -11,13 +11,17 @@ import (
 
 // runActivity runs one ordinary activity until it succeeds or fails for good.
 func runActivity[Result any](ctx workflow.Context, activity string, limit time.Duration, args ...any) (result Result, err error) {
+	err = startActivity(ctx, activity, limit, args...).Get(ctx, &result)
+	return result, err
+}
+
+func startActivity(ctx workflow.Context, activity string, limit time.Duration, args ...any) workflow.Future {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: limit,
 		HeartbeatTimeout:    step.HeartbeatTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: 30 * time.Second},
 	})
-	err = workflow.ExecuteActivity(ctx, activity, args...).Get(ctx, &result)
-	return result, err
+	return workflow.ExecuteActivity(ctx, activity, args...)
 }
 
 func openRing(ctx workflow.Context, members []int64) (step.Outcome, error) {

@@ -1,4 +1,4 @@
-# The fault suite's configuration. The suite fills in the addresses of the two targets.
+# The fault suite's configuration. The suite fills in the addresses of the three targets and of the source.
 backfill_above: 100
 systems: {ERP: {}, CRM: {}, SHOP: {}, SURGE: {backfill_above: 10}}
 
@@ -7,6 +7,12 @@ types:
   product: {choose: {fields: {name: [ERP, CRM]}}}
   supplier: {choose: {fields: {name: [ERP, CRM]}}}
   invoice: {choose: {}}
+  lead: {choose: {}}
+  account: {choose: {}}
+  tariff: {choose: {fields: {name: [TARIFF]}}}
+  member:
+    choose: {}
+    alike: {fields: {name: person, born: date, street: street, email: email}, join: true}
 
 http:
   tokens:
@@ -15,7 +21,11 @@ http:
     till: {mapping: till, verify: {scheme: github, secrets: the-hook-secret}}
     sales: {mapping: sales, verify: {scheme: github, secrets: the-hook-secret}}
 
+    echo: {mapping: echo, verify: {scheme: github, secrets: the-hook-secret}}
 mappings:
+  echo: {format: json, source: ECHO, jq: '(.result // .) | {Type: "lead", Id: {ECHO: .id}, Data: {name}}'}
+  ledger: {format: json, source: LEDGER, type: entry, ids: {LEDGER: id}, data: {amount: amount}}
+  limits: {format: csv, source: BANK, type: account, ids: {BANK: id}, data: {limit: limit, owner: owner}}
   till:
     format: json
     source: TILL
@@ -51,3 +61,17 @@ feed:
           body: '{name: .Data.name, company_id: .Refs.company, external_id: .local_id}'
           create: {request: POST /contacts, id: .result.id, idempotent: true}
           update: {request: "PATCH /contacts/{id}"}
+    ECHO:
+      types: [lead]
+      url: %q
+      timeout: 5s
+      mapping: echo
+      api:
+        lead:
+          body: '{name: .Data.name, external_id: .local_id}'
+          create: {request: POST /contacts, id: .result.id}
+          update: {request: "PATCH /contacts/{id}"}
+          get: {request: "GET /contacts/{id}"}
+          find: {request: "GET /contacts?external_id={local_id}", id: ".results[0].id"}
+sources:
+  ledger: {mapping: ledger, every: 24h, http: {url: %q, path: /entries}}

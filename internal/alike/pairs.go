@@ -5,13 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/crosswalk/crosswalk/internal/identity/due"
-
+	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/crosswalk/crosswalk/internal/alike/weigh"
+	"github.com/crosswalk/crosswalk/internal/identity/due"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 

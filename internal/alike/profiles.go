@@ -6,9 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/alike/weigh"
 	"github.com/crosswalk/crosswalk/internal/pg"

@@ -3,11 +3,10 @@ package alike
 import (
 	"context"
 
-	"github.com/crosswalk/crosswalk/internal/identity/due"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/alike/weigh"
+	"github.com/crosswalk/crosswalk/internal/identity/due"
 	"github.com/crosswalk/crosswalk/internal/owner"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )

@@ -3,12 +3,11 @@ package app
 import (
 	"context"
 
-	"github.com/crosswalk/crosswalk/internal/source"
-
 	"github.com/crosswalk/crosswalk/internal/app/metrics"
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/index"
 	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/source"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 

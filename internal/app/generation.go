@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
-
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
@@ -23,6 +21,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/index/search"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/target/api"

@@ -9,12 +9,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/trace"
-
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/text"
+	"github.com/crosswalk/crosswalk/internal/trace"
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
 

@@ -5,38 +5,33 @@ import (
 	"errors"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/identity/due"
-	"github.com/crosswalk/crosswalk/internal/intake/loads"
-	"github.com/crosswalk/crosswalk/internal/ops/naming"
-	"github.com/crosswalk/crosswalk/internal/ops/sendops"
-	"github.com/crosswalk/crosswalk/internal/ops/systemops"
-
 	"github.com/jackc/pgx/v5"
-
-	"github.com/crosswalk/crosswalk/internal/target/outbound"
-
 	"go.temporal.io/sdk/client"
 
 	"github.com/crosswalk/crosswalk/internal/alike"
-	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
-
-	"github.com/crosswalk/crosswalk/internal/target/api"
-
 	"github.com/crosswalk/crosswalk/internal/apply/backfill"
 	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/handler/table"
+	"github.com/crosswalk/crosswalk/internal/identity/due"
 	"github.com/crosswalk/crosswalk/internal/index"
+	"github.com/crosswalk/crosswalk/internal/intake/loads"
 	"github.com/crosswalk/crosswalk/internal/journal/bulk"
 	"github.com/crosswalk/crosswalk/internal/journal/traffic"
 	"github.com/crosswalk/crosswalk/internal/loop"
+	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/ops/naming"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
+	"github.com/crosswalk/crosswalk/internal/ops/sendops"
+	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 	"github.com/crosswalk/crosswalk/internal/ops/undo"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/queue/waits"
 	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 	"github.com/crosswalk/crosswalk/internal/temporal/cluster"
 	"github.com/crosswalk/crosswalk/internal/temporal/dispatch"
 )

@@ -14,8 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/trace"
-
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
@@ -30,6 +28,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/index/subscribe"
 	"github.com/crosswalk/crosswalk/internal/ops/erase"
 	"github.com/crosswalk/crosswalk/internal/temporal/cluster"
+	"github.com/crosswalk/crosswalk/internal/trace"
 )
 
 // stopTimeout is how long a stopping worker lets its steps finish.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
-
 	"github.com/crosswalk/crosswalk/internal/source"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/target/api"

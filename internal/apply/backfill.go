@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
@@ -30,12 +31,35 @@ type Batched struct {
 
 // Batch takes items of the backfill as far as they can go, with a transaction for each pass. An error means an outage.
 func (e *Engine) Batch(ctx context.Context, items []int64) (Batched, error) {
-	bodies, err := pg.FromTx(ctx, e.Pool, func(tx pgx.Tx) ([]*journal.Body, error) {
-		return journal.Bodies(ctx, tx, true, items...)
-	})
+	bodies, err := e.bodies(ctx, items)
 	if err != nil {
 		return Batched{}, err
 	}
+	return e.batch(ctx, inBatch, bodies)
+}
+
+// BatchInLane is Batch beside others of the same types. It takes about so many locks at a time.
+func (e *Engine) BatchInLane(ctx context.Context, items []int64, mostLocks int) (all Batched, _ error) {
+	bodies, err := e.bodies(ctx, items)
+	for err == nil && len(bodies) > 0 {
+		n := 1
+		for locks := identity.LocksOf(&bodies[0].Message); n < len(bodies); n++ {
+			if locks += identity.LocksOf(&bodies[n].Message); locks > mostLocks {
+				break
+			}
+		}
+		var part Batched
+		part, err = e.batch(ctx, lane{inBatch}, bodies[:n])
+		all, bodies = Batched{Applied: all.Applied + part.Applied, LetGo: all.LetGo + part.LetGo, Kept: all.Kept + part.Kept}, bodies[n:]
+	}
+	return all, err
+}
+
+func (e *Engine) bodies(ctx context.Context, items []int64) ([]*journal.Body, error) {
+	return pg.FromTx(ctx, e.Pool, func(tx pgx.Tx) ([]*journal.Body, error) { return journal.Bodies(ctx, tx, true, items...) })
+}
+
+func (e *Engine) batch(ctx context.Context, c caller, bodies []*journal.Body) (Batched, error) {
 	setAside := 0
 	transact := func(fn func(pgx.Tx) error) error { return pg.InTx(ctx, e.Pool, fn) }
 	letGo := func(members ...*member) error {
@@ -49,7 +73,7 @@ func (e *Engine) Batch(ctx context.Context, items []int64) (Batched, error) {
 	hurried := *e
 	hurried.longestCall = longestCall
 	d := &drain{
-		Engine: &hurried, caller: inBatch, transact: transact, goesAround: true,
+		Engine: &hurried, caller: c, transact: transact, goesAround: true,
 		setAside: func(m *member, _ error) error { return letGo(m) },
 	}
 	var external []*member
@@ -65,7 +89,7 @@ func (e *Engine) Batch(ctx context.Context, items []int64) (Batched, error) {
 			return Batched{}, err
 		}
 	}
-	err = d.run(ctx)
+	err := d.run(ctx)
 	return Batched{Applied: len(d.ended), LetGo: setAside + len(d.failed), Kept: len(d.left)}, err
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/crosswalk/crosswalk/internal/step"
-
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/step"
 )
 
 // caller is all that differs between those who make passes.
@@ -134,6 +133,21 @@ func (batch) stop(b *pgx.Batch, _ *Engine, m *member) {
 	if m.decision.action == fail {
 		queue.LetGo(b, m.Number)
 	}
+}
+
+// lane is a batch that locks as a step does, so that others of its types can run beside it.
+type lane struct{ batch }
+
+func (lane) lock(ctx context.Context, tx pgx.Tx, ids identity.Map, messages []*message.Message) (locks *identity.Locks, err error) {
+	err = pg.WithLockTimeout(ctx, tx, longestLockWait, func() error {
+		locks, err = ids.Lock(ctx, tx, messages...)
+		return err
+	})
+	return locks, err
+}
+
+func (lane) look(ctx context.Context, tx pgx.Tx, p *pass, locks *identity.Locks) error {
+	return pg.WithLockTimeout(ctx, tx, longestLockWait, func() error { return p.look(ctx, tx, locks) })
 }
 
 // ringTry has its types locked already, and calls no external handler.

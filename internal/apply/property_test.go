@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
+	"github.com/crosswalk/crosswalk/internal/apply/backfill"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 	"github.com/crosswalk/crosswalk/internal/testkit/model"
@@ -58,6 +59,7 @@ func TestStepsThatShareTransactionsEndAsTheModelSays(t *testing.T) {
 
 func TestABackfillBesideLiveTrafficEndsAsTheModelSays(t *testing.T) {
 	holdToTheModel(t, func(t *rapid.T, l *testkit.Local, s *model.Scenario) {
+		l.Runner.Lanes = backfill.Lanes{Count: rapid.SampledFrom([]int{1, 4}).Draw(t, "lanes"), Size: rapid.IntRange(1, 3).Draw(t, "size")}
 		for _, send := range s.Sends {
 			lines, from, to := model.Lines(send), 0, len(send)
 			if rapid.Bool().Draw(t, "mixed") {

@@ -3,11 +3,10 @@ package apply
 import (
 	"context"
 
-	"github.com/crosswalk/crosswalk/internal/pg"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // Read asks an object's handler what it holds. It returns nil if the handler cannot tell, or has no such live object.

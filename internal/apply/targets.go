@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/crosswalk/crosswalk/internal/target/held"
-	"github.com/crosswalk/crosswalk/internal/target/outbound"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/target/held"
+	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 
 // targetFacts is what a pass knows about a message that may come of our own call to an API target.

@@ -98,8 +98,8 @@ func withoutReplaced(rule config.Rule, offers []offer) []offer {
 	}
 	return slices.DeleteFunc(slices.Clone(offers), func(old offer) bool {
 		return old.unknown() && slices.ContainsFunc(offers, func(o offer) bool {
-			return !o.unknown() && rank(rule, o.from.Source) >= 0 && !(o.isObject() && old.isObject()) &&
-				!(rule.Lists() && o.hasValue() && o.blank()) && slices.Equal(o.behind(), old.behind())
+			return !o.unknown() && rank(rule, o.from.Source) >= 0 && (!o.isObject() || !old.isObject()) &&
+				(!rule.Lists() || !o.hasValue() || !o.blank()) && slices.Equal(o.behind(), old.behind())
 		})
 	})
 }

@@ -8,10 +8,9 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"github.com/crosswalk/crosswalk/internal/text"
-
 	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // Alike says how a type's look-alikes are found. docs/choose/look-alikes.md describes it.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/crosswalk/crosswalk/internal/message"
-
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/crosswalk/crosswalk/internal/message"
 )
 
 // Feed configures the event feed's consumers and outbound messages.

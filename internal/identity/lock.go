@@ -53,6 +53,9 @@ func (m Map) Lock(ctx context.Context, tx pgx.Tx, messages ...*message.Message) 
 	return l, pg.LockAll(ctx, tx, shared, l.add(exclusive))
 }
 
+// LocksOf returns how many a message takes that has one object.
+func LocksOf(msg *message.Message) int { return len(msg.ID) + 1 + len(groupKeys(msg)) }
+
 // LockMany is Lock for more messages than PostgreSQL has locks.
 // It takes their own types alone, and so covers all that they can reach.
 func LockMany(ctx context.Context, tx pgx.Tx, messages []*message.Message) error {

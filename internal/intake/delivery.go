@@ -12,14 +12,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crosswalk/crosswalk/internal/trace"
-
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format"
 	"github.com/crosswalk/crosswalk/internal/journal"
+	"github.com/crosswalk/crosswalk/internal/trace"
 )
 
 // Delivery is what came from a sender that cannot be refused: a hook's request, or a broker's message.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/crosswalk/crosswalk/internal/trace"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/config"
@@ -14,6 +12,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/trace"
 )
 
 // Result is what became of a message on its way in.

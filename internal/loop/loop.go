@@ -74,15 +74,19 @@ func (l Loop) Once(ctx context.Context) (more bool, err error) {
 
 // Until runs fn until it succeeds, and returns an error only if ctx ends first.
 func Until(ctx context.Context, log *slog.Logger, name string, fn func(context.Context) error) error {
-	trying, succeeded := context.WithCancel(ctx)
-	defer succeeded()
+	trying, stop := context.WithCancel(ctx)
+	defer stop()
+	succeeded := false
 	Loop{Name: name, Pass: func(ctx context.Context) (bool, error) {
 		err := fn(ctx)
-		if err == nil {
-			succeeded()
+		if succeeded = err == nil; succeeded {
+			stop()
 		}
 		return false, err
 	}}.Run(trying, log)
+	if succeeded {
+		return nil
+	}
 	return ctx.Err()
 }
 

@@ -25,3 +25,8 @@ func TestAPassThatHangsIsEndedAndMadeAgain(t *testing.T) {
 		require.Equal(t, 3, passes)
 	})
 }
+
+func TestUntilReportsASuccessThatComesAsItIsStopped(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	require.NoError(t, loop.Until(ctx, slog.New(slog.DiscardHandler), "", func(context.Context) error { stop(); return nil }))
+}

@@ -9,12 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/crosswalk/crosswalk/internal/ops/messageops"
-
 	"github.com/crosswalk/crosswalk/internal/alike"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/alikeops"
 	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
+	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )

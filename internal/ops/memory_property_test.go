@@ -119,7 +119,7 @@ func (s *story) check() {
 		for _, row := range s.Texts(query, id) {
 			require.NoError(s.r, json.Unmarshal([]byte(row), &values))
 		}
-		require.Equal(s.r, s.Memory.Object(records, ids), values, "%s with %v", id, records)
+		require.Equal(s.r, s.Object(records, ids), values, "%s with %v", id, records)
 		require.Equal(s.r, values == nil, slices.Contains(s.objects("deleted"), id))
 	}
 }

@@ -294,7 +294,7 @@ func TestHistoryHasEachChangeOnceAndShowsTheObjectAsItWas(t *testing.T) {
 
 	past, err := at(first)
 	require.NoError(t, err)
-	require.Equal(t, `{"credit":5,"name":"Ann"}false`, past)
+	require.Equal(t, `{"credit":5,"name":"Ann"}false`, past) //nolint:testifylint // It is more than JSON.
 	_, err = at(never)
 	require.ErrorIs(t, err, ops.ErrNotFound)
 	_, err = at(never.AddDate(-2, 0, 0))

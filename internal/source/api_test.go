@@ -17,13 +17,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/testkit"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/source"
+	"github.com/crosswalk/crosswalk/internal/testkit"
 )
 
 type item struct {

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crosswalk/crosswalk/internal/intake"
-
 	"github.com/crosswalk/crosswalk/internal/caller"
 	"github.com/crosswalk/crosswalk/internal/format"
+	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/source/rows"
 )
 

@@ -33,6 +33,7 @@ func TestRowsOfPostgreSQLArriveAsTheyAreMeant(t *testing.T) {
 			'2026-05-01 10:00', '{1,2}', 0.1), (2, 'b', '2026-05-01 09:00Z', null, null, null, null, null, 'NaN')`)
 	s := newSite(t, "mapping: m\nwatermark: .at\nsql: {url: '"+url+"', query: 'select * from things where at >= :since;'}")
 	require.Equal(t, 2, s.good())
+	//nolint:testifylint // JSONEq would round the numbers.
 	require.Equal(t, `{"b":"\\x00ff","f":0.1,"j":{"a":[1.10]},"list":[1,2],"n":12345678901234567890.1234500,"name":"Müller",`+
 		`"wall":"2026-05-01T10:00:00"}`, s.data("1"))
 
@@ -87,6 +88,7 @@ func TestRowsOfMariaDBArriveAsTheyAreMeant(t *testing.T) {
 		insert into erp.things (id, at, zero) values (2, '2026-05-01 10:00', '2026-00-10')`)
 	s := newSite(t, "mapping: m\nwatermark: .at\nsql: {url: 'mysql://root@"+address+"/erp', query: 'select * from things where at >= :since'}")
 	require.Equal(t, 1, s.run().Refused)
+	//nolint:testifylint // JSONEq would round the numbers.
 	require.Equal(t, `{"b":"\\x00ff","big":18446744073709551615,"bits":513,"e":"a","exact":"😀","f":0.1,"flag":4,"j":"{\"a\": 1.10}",`+
 		`"n":12345678901234567890.50000000,"name":"Müller €","old":"0001-01-01","stamp":"2026-05-01T08:00:00.500000Z","t":"-838:59:59",`+
 		`"wall":"2026-05-01T10:00:00","y":2026,"zero":null}`, s.data("1"))

@@ -168,7 +168,7 @@ func (r *run) finish(ctx context.Context, err error) error {
 		}
 		if failure != nil {
 			r.Problem, r.Cause = text.Clip(failure.Error(), 2000), failure.Cause
-			return nil
+			return nil //nolint:nilerr // It is recorded.
 		}
 		r.Ended, r.Problem, r.Cause = new(time.Now()), r.Unsound, r.Unsound
 		r.advance()

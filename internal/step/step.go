@@ -32,6 +32,7 @@ const (
 	RunPeriodic        = "RunPeriodic"
 	Follow             = "Follow"
 	ApplyBatches       = "ApplyBatches"
+	ApplyLane          = "ApplyLane"
 	EraseObject        = "EraseObject"
 	DeleteWorkflows    = "DeleteWorkflows"
 	FetchRecords       = "FetchRecords"
@@ -128,4 +129,13 @@ type BackfillPass struct {
 	Kept  int  `json:"kept"`
 	LetGo int  `json:"let_go"`
 	Done  bool `json:"done,omitempty"`
+	// Lanes is how many activities are to go on from After side by side. Spread says that some have, and Alone that none may.
+	Lanes  int  `json:"lanes,omitempty"`
+	Spread bool `json:"spread,omitempty"`
+	Alone  bool `json:"alone,omitempty"`
+}
+
+// Add counts in what a lane has done.
+func (p *BackfillPass) Add(lane BackfillPass) {
+	p.After, p.Applied, p.Kept, p.LetGo = max(p.After, lane.After), p.Applied+lane.Applied, p.Kept+lane.Kept, p.LetGo+lane.LetGo
 }

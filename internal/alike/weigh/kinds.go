@@ -4,12 +4,11 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/crosswalk/crosswalk/internal/text"
-
 	"github.com/nyaruka/phonenumbers"
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format/notation"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // Level is how well two values agree.
@@ -165,7 +164,8 @@ func readPhone(written string) (Value, bool) {
 
 // counts reports whether digits only count up, as in 123456.
 func counts(digits string) bool {
-	return len(digits) > 4 && strings.HasPrefix("12345678901234", digits)
+	const counting = "12345678901234"
+	return len(digits) > 4 && digits == counting[:min(len(digits), len(counting))]
 }
 
 func readCode(written string) (Value, bool) {

@@ -8,11 +8,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/crosswalk/crosswalk/internal/text"
-
 	"github.com/hbollon/go-edlib"
 
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // Value is a field's text in the form in which it is compared.

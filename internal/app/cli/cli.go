@@ -15,11 +15,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/crosswalk/crosswalk/internal/trace"
-
 	"github.com/spf13/cobra"
 
 	"github.com/crosswalk/crosswalk/internal/text"
+	"github.com/crosswalk/crosswalk/internal/trace"
 )
 
 // version is set by the release build.

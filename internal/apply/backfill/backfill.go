@@ -85,19 +85,19 @@ func NextBatch(ctx context.Context, engine *apply.Engine, s *step.BackfillPass) 
 		return 0, err
 	case len(numbers) > 0:
 		batch, err := engine.Batch(ctx, numbers)
-		s.Applied, s.LetGo = s.Applied+batch.Applied, s.LetGo+batch.LetGo
-		if err == nil {
-			s.After, s.Kept = numbers[len(numbers)-1], s.Kept+batch.Kept
-		}
-		return 0, err
+		return 0, count(s, numbers, batch, err)
 	case open:
 		return 50 * time.Millisecond, nil
 	case s.Kept > 0 && s.LetGo > 0:
 		// Those that are kept may wait for one whose workflow is only starting.
-		*s = step.BackfillPass{}
+		*s = step.BackfillPass{Alone: s.Alone}
 		return time.Second, nil
+	case s.Kept > 0 && s.Spread:
+		// They may only have stood behind another lane's. If that is so of most, they depend on one another, and go faster in one.
+		*s = step.BackfillPass{Alone: 4*s.Applied < s.Kept}
+		return 0, nil
 	case s.Kept > 0 && s.Applied*workflowCost >= s.Kept:
-		*s = step.BackfillPass{}
+		*s = step.BackfillPass{Alone: s.Alone}
 		return 0, nil
 	}
 	after, err := pg.FromTx(ctx, engine.Pool, func(tx pgx.Tx) (step.BackfillPass, error) { return finish(ctx, tx, *s) })
@@ -105,6 +105,15 @@ func NextBatch(ctx context.Context, engine *apply.Engine, s *step.BackfillPass) 
 		*s = after
 	}
 	return 0, err
+}
+
+// count adds a batch to a pass, and returns its error.
+func count(s *step.BackfillPass, numbers []int64, batch apply.Batched, err error) error {
+	s.Applied, s.LetGo = s.Applied+batch.Applied, s.LetGo+batch.LetGo
+	if err == nil {
+		s.After, s.Kept = numbers[len(numbers)-1], s.Kept+batch.Kept
+	}
+	return err
 }
 
 func next(ctx context.Context, tx pgx.Tx, after int64) ([]int64, error) {

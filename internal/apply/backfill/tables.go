@@ -6,7 +6,7 @@ import (
 
 func init() {
 	owner.Register(owner.Tables{
-		Names: []string{"backfill"}, Holds: "queue",
+		Names: []string{"backfill", "lanes"}, Holds: "queue",
 		Erase: owner.Impersonal, Merge: owner.Impersonal, Respell: owner.Impersonal, Retain: owner.Current,
 	})
 }

@@ -77,6 +77,7 @@ type Run struct {
 const (
 	batchBytes   = 4 << 20
 	storeTimeout = 2 * time.Minute
+	storeGrace   = 2 * time.Second
 )
 
 // Add reads a delivery into the batch.
@@ -105,9 +106,11 @@ func (r *Run) Commit(ctx context.Context, position json.RawMessage) error {
 	var outcomes []intake.Outcome
 	if len(r.batch) > 0 || r.lease != nil {
 		err := loop.Until(ctx, r.Log, "store what "+r.Way+" has read", func(ctx context.Context) (err error) {
-			ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+			// A batch that is committed as its worker stops must still be acknowledged, or it comes again.
+			storing, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 			defer cancel()
-			outcomes, err = pg.FromTx(ctx, r.Pool, func(tx pgx.Tx) ([]intake.Outcome, error) { return r.store(ctx, tx, position) })
+			defer context.AfterFunc(ctx, func() { time.AfterFunc(storeGrace, cancel) })()
+			outcomes, err = pg.FromTx(storing, r.Pool, func(tx pgx.Tx) ([]intake.Outcome, error) { return r.store(storing, tx, position) })
 			return err
 		})
 		if err != nil {

@@ -5,12 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crosswalk/crosswalk/internal/message"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/identity"
+	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )

@@ -3,11 +3,10 @@ package feedops
 import (
 	"context"
 
-	"github.com/crosswalk/crosswalk/internal/ops/setup"
-
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 

@@ -12,10 +12,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
-
-	"github.com/crosswalk/crosswalk/internal/ops"
 )
 
 // OutboxPage is a page of what a target has not taken, in order.

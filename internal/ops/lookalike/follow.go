@@ -6,13 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/identity/due"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/alike"
 	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/apply/backfill"
+	"github.com/crosswalk/crosswalk/internal/identity/due"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 

@@ -7,12 +7,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crosswalk/crosswalk/internal/identity/due"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/alike"
 	"github.com/crosswalk/crosswalk/internal/alike/weigh"
+	"github.com/crosswalk/crosswalk/internal/identity/due"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 

@@ -8,13 +8,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/crosswalk/crosswalk/internal/identity/due"
-
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/alike"
 	"github.com/crosswalk/crosswalk/internal/alike/weigh"
+	"github.com/crosswalk/crosswalk/internal/identity/due"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/step"

@@ -6,14 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crosswalk/crosswalk/internal/queue"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/queue"
 )
 
 // Conflict is a message whose identifiers lead to several objects.

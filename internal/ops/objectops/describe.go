@@ -9,19 +9,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
-	"github.com/crosswalk/crosswalk/internal/identity/names"
-	"github.com/crosswalk/crosswalk/internal/ops/naming"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/choose"
+	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
+	"github.com/crosswalk/crosswalk/internal/identity/names"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/ops/naming"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 

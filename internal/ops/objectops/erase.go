@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/target/api"
-
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"go.temporal.io/sdk/client"
@@ -22,6 +20,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/ops/erase"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/temporal/cluster"
 )
 

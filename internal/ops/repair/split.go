@@ -3,11 +3,10 @@ package repair
 import (
 	"context"
 
-	"github.com/crosswalk/crosswalk/internal/alike"
-	"github.com/crosswalk/crosswalk/internal/alike/weigh"
-
 	"github.com/jackc/pgx/v5"
 
+	"github.com/crosswalk/crosswalk/internal/alike"
+	"github.com/crosswalk/crosswalk/internal/alike/weigh"
 	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/identity"

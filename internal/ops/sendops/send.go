@@ -9,13 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/intake/loads"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply/backfill"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/intake/export"
+	"github.com/crosswalk/crosswalk/internal/intake/loads"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/temporal/cluster"

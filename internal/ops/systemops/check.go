@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/source"
-
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -27,6 +25,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/ops/revision"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/source"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
 	"github.com/crosswalk/crosswalk/internal/temporal/cluster"
 	"github.com/crosswalk/crosswalk/schema"

@@ -3,8 +3,6 @@ package systemops
 import (
 	"context"
 
-	"github.com/crosswalk/crosswalk/internal/source"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/identity"
@@ -15,6 +13,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/owner"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/queue/waits"
+	"github.com/crosswalk/crosswalk/internal/source"
 )
 
 // Overview is the whole of a Crosswalk at one moment.
@@ -35,7 +34,7 @@ type Overview struct {
 	// Revision is that of the configuration in force, or 0.
 	Revision int               `json:"revision"`
 	Workers  []revision.Worker `json:"workers"`
-	Sources  []source.Status `json:"sources"`
+	Sources  []source.Status   `json:"sources"`
 	// Space lists what takes room in the database, largest first.
 	Space []owner.Space `json:"space"`
 }

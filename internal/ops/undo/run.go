@@ -7,8 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
@@ -23,6 +21,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal/bulk"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
+	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/text"

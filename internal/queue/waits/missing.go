@@ -73,7 +73,7 @@ func MostMissed(ctx context.Context, db pg.DB, own string, types []string, limit
 		j := slices.IndexFunc(objects, func(o Missing) bool { return o.Type == m.Type && slices.Contains(o.Identifiers, m.Identifiers[0]) })
 		switch {
 		case i < 0 && j >= 0:
-			objects[j].Identifiers = append(m.Identifiers[:1:1], slices.DeleteFunc(objects[j].Identifiers, func(id string) bool { return id == m.Identifiers[0] })...)
+			objects[j].Identifiers = slices.Concat(m.Identifiers[:1], slices.DeleteFunc(objects[j].Identifiers, func(id string) bool { return id == m.Identifiers[0] }))
 		case i < 0 && len(objects) < limit:
 			objects = append(objects, m)
 		}

@@ -8,11 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/crosswalk/crosswalk/internal/caller"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format/jq"
 	"github.com/crosswalk/crosswalk/internal/target/held"
-
-	"github.com/crosswalk/crosswalk/internal/caller"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 

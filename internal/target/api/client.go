@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/format/jq"
-
 	"github.com/crosswalk/crosswalk/internal/caller"
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/format/jq"
 )
 
 const longestNote = 2000

@@ -11,13 +11,12 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/target/held"
-
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/message"
+	"github.com/crosswalk/crosswalk/internal/target/held"
 )
 
 // keyLife is how long a target is trusted to remember an Idempotency-Key. Many forget one after a day.

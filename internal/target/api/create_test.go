@@ -180,6 +180,17 @@ func TestAnIDGetsItsSystemsFormAndNeverJoinsTwoObjects(t *testing.T) {
 	require.Contains(t, s.outbox()[0], "refused its record CRM:7 is that of contact "+s.id("contact", "ERP:1"))
 }
 
+func TestFindIsAskedAgainIfItGivesTheRecordOfAnotherObject(t *testing.T) {
+	s := newSite(t, find)
+	s.say(`ERP contact ERP:1`)
+	s.rest()
+	s.once(http.MethodGet, answer(http.StatusOK, `{"results": [{"id": "`+s.crm.Records("contacts")[0].ID+`"}]}`))
+	s.say(`ERP contact ERP:2`)
+	s.rest()
+	require.Empty(t, s.outbox())
+	require.Len(t, s.crm.Records("contacts"), 2)
+}
+
 func TestAnErasureWaitsUntilACreateIsSettled(t *testing.T) {
 	s := newSite(t, "")
 	s.once(http.MethodPost, crm.LoseReply)

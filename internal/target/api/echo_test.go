@@ -5,18 +5,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/crosswalk/crosswalk/internal/handler/docstore"
+	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/testkit"
-	"github.com/crosswalk/crosswalk/internal/testkit/fickle"
-
-	"github.com/stretchr/testify/require"
-
-	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/testkit/crm"
+	"github.com/crosswalk/crosswalk/internal/testkit/fickle"
 )
 
 // echoes has a target reformat names and tell of every write. The function that it returns applies what has been told.

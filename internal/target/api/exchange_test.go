@@ -3,18 +3,18 @@ package api_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/crosswalk/crosswalk/internal/pg"
 
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/format"
 	"github.com/crosswalk/crosswalk/internal/handler/docstore"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 	"github.com/crosswalk/crosswalk/internal/testkit/fickle"
 )
@@ -113,7 +113,7 @@ func (x *exchange) call(i int) {
 
 // flush delivers a target's reports in order, and returns how many.
 func (x *exchange) flush(r *remote) int {
-	reports := append(r.pending, r.Reports()...)
+	reports := slices.Concat(r.pending, r.Reports())
 	r.pending = nil
 	for _, report := range reports {
 		x.accept(r, report, false)

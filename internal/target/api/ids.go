@@ -64,7 +64,17 @@ func (e *TakenError) Error() string {
 // learn stores the id that a job has got, and returns the ending that follows.
 func (j *job) learn(ctx context.Context, tx pgx.Tx, e ending) (ending, error) {
 	err := link(ctx, tx, j.config, j.Key, *e.id)
-	if _, taken := errors.AsType[*TakenError](err); taken || errors.Is(err, erased.Err) {
+	taken, isTaken := errors.AsType[*TakenError](err)
+	if isTaken && cmp.Or(j.CreateKey, j.created) == "" {
+		// After an unmerge, the other object's record has the value that find asks by until that object has been sent.
+		due, failure := pg.Column[bool](ctx, tx, `
+			select true from crosswalk.unsent where (type, target, status) = ($1, $2, 'due') and object_id = any($3::text[])`,
+			j.Type, j.Target, taken.ObjectIDs)
+		if failure != nil || len(due) > 0 || j.Failures == 0 {
+			return j.retry(err.Error()), failure
+		}
+	}
+	if isTaken || errors.Is(err, erased.Err) {
 		// The record is known here, so no message about it needs to wait.
 		return ending{status: Refused, note: err.Error(), answer: e.answer, settled: true}, nil
 	}

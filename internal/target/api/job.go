@@ -7,15 +7,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/journal"
-	"github.com/crosswalk/crosswalk/internal/trace"
-
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/trace"
 )
 
 // claim is an unsent object as it was when it was leased.

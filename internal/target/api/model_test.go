@@ -14,17 +14,15 @@ import (
 	"testing"
 
 	"github.com/google/uuid"
-
-	"github.com/crosswalk/crosswalk/internal/ops/repair"
-	"github.com/crosswalk/crosswalk/internal/step"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/ops/objectops"
+	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/ops/undo"
+	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/testkit/fickle"
 )

@@ -10,9 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/queue"
-	"github.com/crosswalk/crosswalk/internal/target/held"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/config"
@@ -20,6 +17,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/queue"
+	"github.com/crosswalk/crosswalk/internal/target/held"
 )
 
 // object is what a body and a request's placeholders are made of. It is stored with a create.

@@ -7,12 +7,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/config"
-	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/caller"
-
-	"github.com/jackc/pgx/v5"
+	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // The rate has two guards. The database spaces the calls of all workers evenly. A call may still go out late, as on a

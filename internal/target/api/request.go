@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crosswalk/crosswalk/internal/target/held"
-
 	"github.com/crosswalk/crosswalk/internal/caller"
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format/jq"
+	"github.com/crosswalk/crosswalk/internal/target/held"
 )
 
 // request is a call for one object. Its path and query are escaped, and its body and headers are JSON.

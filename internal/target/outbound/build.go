@@ -11,8 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/target/held"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/config"
@@ -22,6 +20,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/target/api"
+	"github.com/crosswalk/crosswalk/internal/target/held"
 )
 
 // Name is the outbound consumer's.

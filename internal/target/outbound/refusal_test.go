@@ -165,7 +165,7 @@ func TestABatchIsSplitToFitTheTargetsLimit(t *testing.T) {
 func TestAStatusAboutTheTargetSetsNothingAside(t *testing.T) {
 	p := newPeer(t)
 	p.add("a1")
-	for _, code := range []int{301, 401, 403, 404, 405, 408, 415, 429, 500, 502, 503} {
+	for i, code := range []int{301, 401, 403, 404, 405, 408, 415, 429, 500, 502, 503} {
 		p.refuses = func(w http.ResponseWriter, _ *http.Request, _ []string) bool {
 			http.Error(w, "its words", code)
 			return true
@@ -173,7 +173,7 @@ func TestAStatusAboutTheTargetSetsNothingAside(t *testing.T) {
 		standing, err := p.drain()
 		require.ErrorContains(t, err, fmt.Sprint(code))
 		require.NotContains(t, err.Error(), "its words", "the error reaches Temporal")
-		require.Equal(t, outbound.Standing{Name: "peer", Due: 1, LastError: err.Error() + ": its words"}, standing)
+		require.Equal(t, outbound.Standing{Name: "peer", Due: 1, LastError: err.Error() + ": its words", Failures: i}, standing)
 	}
 }
 

@@ -111,6 +111,17 @@ func (s *Server) Records(kind string) (all []Record) {
 // Add stores a record under the next id.
 func (s *Server) Add(kind string, r Record) { s.locked(func() { s.store(kind, r) }) }
 
+// Rename is a person's edit, which is announced like any write.
+func (s *Server) Rename(id, name string) {
+	var announce func()
+	s.locked(func() {
+		r, kind, tell := s.records[id], s.kinds[id], s.announce
+		r.Name = name
+		s.records[id], announce = r, func() { tell(kind, r) }
+	})
+	announce()
+}
+
 func (s *Server) where(fits func(Record) bool) (found []Record) {
 	for _, r := range s.records {
 		if fits(r) {
@@ -149,8 +160,14 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, body []byte) {
 		case r.Method == http.MethodGet && id != "":
 			answer.Result = new(s.records[id])
 		case r.Method == http.MethodGet:
-			wanted := r.URL.Query().Get("external_id")
-			answer.Results = s.where(func(found Record) bool { return found.ExternalID == wanted && s.kinds[found.ID] == kind })
+			wanted := r.URL.Query()
+			answer.Results = s.where(func(found Record) bool {
+				fits := found.ExternalID == wanted.Get("external_id")
+				if wanted.Has("name") {
+					fits = found.Name == wanted.Get("name")
+				}
+				return fits && s.kinds[found.ID] == kind
+			})
 		case r.Method == http.MethodDelete:
 			refusal = s.remove(id)
 		default:

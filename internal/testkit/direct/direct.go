@@ -25,6 +25,8 @@ type Runner struct {
 	Parallel int
 	// Shared has them share transactions, as on a busy worker.
 	Shared bool
+	// Lanes are those of the backfill.
+	Lanes backfill.Lanes
 }
 
 // Settle runs until every message has finished, failed, parked or is due for a retry.
@@ -141,12 +143,37 @@ func (r *Runner) round(ctx context.Context, items []queue.Item) (err error) {
 	return nil
 }
 
-// Backfill runs the backfill to its end.
+// Backfill runs the backfill to its end, as its workflow does.
 func (r *Runner) Backfill(ctx context.Context) (err error) {
 	err = backfill.Seal(ctx, r.Pool)
 	for pass := (step.BackfillPass{}); err == nil && !pass.Done; {
-		_, err = backfill.NextBatch(ctx, r.Engine, &pass)
+		switch err = r.Lanes.Spread(ctx, r.Pool, &pass); {
+		case err != nil:
+		case pass.Lanes > 0:
+			err = r.runLanes(ctx, &pass)
+		default:
+			_, err = backfill.NextBatch(ctx, r.Engine, &pass)
+		}
 	}
+	return err
+}
+
+func (r *Runner) runLanes(ctx context.Context, pass *step.BackfillPass) error {
+	lanes := make([]step.BackfillPass, pass.Lanes)
+	var g errgroup.Group
+	for i := range lanes {
+		g.Go(func() (err error) {
+			for more := true; more && err == nil; {
+				more, err = r.Lanes.NextBatch(ctx, r.Engine, &lanes[i])
+			}
+			return err
+		})
+	}
+	err := g.Wait()
+	for _, lane := range lanes {
+		pass.Add(lane)
+	}
+	pass.Lanes = 0
 	return err
 }
 

@@ -7,10 +7,9 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/crosswalk/crosswalk/internal/action"
 	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
-
-	"github.com/crosswalk/crosswalk/internal/action"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"

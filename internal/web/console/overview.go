@@ -7,13 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/web/access"
-
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/journal/traffic"
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 	"github.com/crosswalk/crosswalk/internal/ops/systemops"
+	"github.com/crosswalk/crosswalk/internal/web/access"
 )
 
 // figure is a number that leads to its list.

@@ -62,11 +62,11 @@ func (c *Console) reportOf(r *request, written string) (*report, error) {
 	}
 	followed, err := messageops.On(c.Ops).Followed(r.Context(), id)
 	for _, m := range followed {
-		switch {
-		case m.Status == status.Received:
+		switch m.Status {
+		case status.Received:
 			p.Moving++
 			continue
-		case m.Status == status.Waiting:
+		case status.Waiting:
 			p.Waiting++
 		default:
 			p.Failed++

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/ops"
-
 	"github.com/crosswalk/crosswalk/internal/web/access"
 )
 

@@ -8,11 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/crosswalk/crosswalk/internal/ops"
-	"github.com/crosswalk/crosswalk/internal/text"
-
 	"github.com/crosswalk/crosswalk/internal/index/search"
+	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/indexops"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // condition writes a term of the search for a person who does not know the syntax.

@@ -10,12 +10,11 @@ import (
 	"time"
 
 	"github.com/crosswalk/crosswalk/internal/config"
+	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/web/access"
-
-	"github.com/crosswalk/crosswalk/internal/ops"
-	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 )
 
 // standings returns the targets of the caller's types. Of one that has others too, it counts only theirs.

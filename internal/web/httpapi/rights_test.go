@@ -27,7 +27,7 @@ http:
 // until someone decides otherwise here.
 func allowed(method, path string) []string {
 	readers := []string{reader, released, operator, eraser}
-	harmless := regexp.MustCompile(`^/v1/((messages|objects|targets)/.*/preview|identifiers/translate|resolve|mappings/.*/try|(index|undo)/preview)$`)
+	harmless := regexp.MustCompile(`^/v1/((messages|objects|targets)/.*/preview|identifiers/translate|resolve|mappings/.*/try|(index|undo|codes/.*)/preview|alike/.*/(find|preview))$`)
 	switch {
 	case path == "/v1/messages" && method == http.MethodPost, path == "/v1/backfill":
 		return []string{crm, released}
