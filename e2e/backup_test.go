@@ -24,13 +24,12 @@ feed:
     CRM:
       types: [contact]
       url: %s
-      headers: {X-Api-Key: the-api-key}
       api:
         contact:
           body: '{name: .Data.name, external_id: .local_id}'
           create: {request: POST /contacts, id: .result.id}
           update: {request: "PATCH /contacts/{id}"}
-          find: {request: "GET /contacts?name={Data.name}", id: ".results[].id"}`, target.URL)
+          find: {request: "GET /contacts?name={Data.name}", id: ".results[]?.id"}`, target.URL)
 	old := newEnv(t, yaml)
 	old.Exec(`create table contacts (id serial primary key, name text)`)
 	old.starter("feed", "watch", "contacts", "--key", "id", "--type", "contact")

@@ -18,7 +18,7 @@ func (c *chaos) configuring() feature {
 	winners := [2]string{"ERP", "CRM"}
 	var files [2]string
 	for i, order := range []string{"[ERP, CRM]", "[CRM, ERP]"} {
-		files[i] = c.file("next.yaml", strings.Replace(readFile(c.t, c.Config.Config), "[TARIFF]", order, 1))
+		files[i] = c.file("next.yaml", strings.Replace(readFile(c.t, c.Config.Config), "[SHOP]", order, 1))
 	}
 	round := func(ctx context.Context, n int) error {
 		if err := c.command(ctx, "", "config", "apply", files[n%2]); err != nil {

@@ -79,7 +79,7 @@ func (e *env) atRest() {
 	eventuallyWithin(e.t, 3*process.Patience, "the exchange is at rest", func() bool {
 		return e.Count(`crosswalk.consumers, crosswalk.feed where name = 'outbound' and watermark = newest
 			and not exists (select from crosswalk.new_events) and not exists (select from crosswalk.items where active)
-			and not exists (select from crosswalk.unsent where status = 'due')`) == 1
+			and not exists (select from crosswalk.due where follower = 'alike') and not exists (select from crosswalk.unsent where status = 'due')`) == 1
 	})
 	require.Empty(e.t, e.Texts(`select note from crosswalk.items`))
 }

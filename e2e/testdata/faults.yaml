@@ -9,7 +9,7 @@ types:
   invoice: {choose: {}}
   lead: {choose: {}}
   account: {choose: {}}
-  tariff: {choose: {fields: {name: [TARIFF]}}}
+  tariff: {choose: {fields: {name: [SHOP]}}}
   member:
     choose: {}
     alike: {fields: {name: person, born: date, street: street, email: email}, join: true}
