@@ -32,12 +32,13 @@ func (s *Set) applyBatches(ctx context.Context, pass step.BackfillPass) (step.Ba
 }
 
 func (s *Set) lanes(ctx context.Context) (backfill.Lanes, error) {
-	const most = 8
+	// With two, a worker has something to do while PostgreSQL works on a batch.
+	const each, most = 2, 8
 	if n := s.Inbox.Config.BackfillLanes; n > 0 {
 		return backfill.LanesOf(int(n)), nil
 	}
 	workers, err := revision.Workers(ctx, s.Inbox.Pool)
-	return backfill.LanesOf(min(len(workers), most)), err
+	return backfill.LanesOf(min(each*len(workers), most)), err
 }
 
 // applyLane is one of so many, and returns its own counts.

@@ -146,7 +146,7 @@ func rowStatement(typ, id, customerID string, raw []byte) (sql string, args []an
 }
 
 func goBackfill(ctx context.Context, l *lab) error {
-	return l.withGoWorkers(ctx, 1, crosswalk.Handler{ApplySet: applySet}, func(r running) error {
+	return l.withGoWorkers(ctx, 1, "", crosswalk.Handler{ApplySet: applySet}, func(r running) error {
 		return r.intoTables(ctx, "backfill with a Go handler", "backfill", l.bulk)
 	})
 }
@@ -162,7 +162,7 @@ func slowBackfill(name string, workers int) trial {
 		return id, err
 	}}
 	return trial{name, func(ctx context.Context, l *lab) error {
-		return l.withGoWorkers(ctx, workers, slow, func(r running) error {
+		return l.withGoWorkers(ctx, workers, fmt.Sprint("backfill_lanes: ", workers), slow, func(r running) error {
 			load := newLoad("", 2*l.bulk)
 			took, _, err := r.start(ctx, []string{"backfill", "--wait"}, repeat(load.customers, load.crm))
 			if err != nil {
@@ -175,13 +175,16 @@ func slowBackfill(name string, workers int) trial {
 }
 
 // withGoWorkers runs them in this process, as the peers' are.
-func (l *lab) withGoWorkers(ctx context.Context, n int, h crosswalk.Handler, fn func(running) error) error {
+func (l *lab) withGoWorkers(ctx context.Context, n int, yaml string, h crosswalk.Handler, fn func(running) error) error {
 	return l.onSite(ctx, func(s *site) error {
+		if err := s.configure(yaml); err != nil {
+			return err
+		}
 		if _, err := s.pool.Exec(ctx, userTables); err != nil {
 			return err
 		}
 		settings := crosswalk.Settings(s.config.Settings)
-		settings.HTTPAddress = "off"
+		settings.HTTPAddress, settings.Config = "off", s.file
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		g, ctx := errgroup.WithContext(ctx)

@@ -65,17 +65,15 @@ func TestABackfillResumesAfterItsStarterItsWorkerAndItsWorkflowHaveGone(t *testi
 
 func TestBatchesOfOneTypeRunSideBySideAndKeepEachObjectsOrder(t *testing.T) {
 	e := newEnv(t, "")
-	// The first message and one of the third batch each go on only once the other's handler has begun.
+	// The first message and one of the second batch each go on only once the other's handler has begun.
 	var meeting sync.WaitGroup
 	meeting.Add(2)
 	for _, name := range []string{"S/a0", "S/a599"} {
 		arrive := sync.OnceFunc(meeting.Done)
 		e.On(name, func(context.Context, *handler.Delivery) error { arrive(); meeting.Wait(); return nil })
 	}
-	for range 3 {
-		e.worker()
-	}
-	eventually(t, "the workers are known", func() bool { return e.Count(`crosswalk.workers`) == 3 })
+	e.worker()
+	e.worker()
 	e.Load(slices.Concat(numbered(600, `S/a# customer S:# {"v": 1}`), numbered(600, `S/b# customer S:# {"v": 2}`),
 		numbered(300, "S/o# order S:# customer>customer/S:#"), numbered(40, `S/h# customer S:0 {"h": #}`))...)
 	require.NoError(t, backfill.Seal(t.Context(), e.Pool))

@@ -75,6 +75,7 @@ http: {proxy: {from: [127.0.0.1], secret: secret-0123456789abc, user_header: X-U
 	b.click("Save")
 	b.settles()
 	require.JSONEq(t, `{"code": "W1", "label": "South warehouse"}`, string(e.Object("site", "ERP:2").Data))
+	require.Equal(t, 1, e.Count(`effects where name like 'crosswalk:correction/%'`), "it has gone through the handler")
 	e.named()
 	for _, word := range []string{"south", "north"} {
 		b.open("/find?q=" + word)

@@ -22,7 +22,7 @@ type File struct {
 	Retention    Retention    `yaml:"retention"`
 	// BackfillAbove is the backlog of one source beyond which its messages go in batches. Zero means never.
 	BackfillAbove Count `yaml:"backfill_above"`
-	// BackfillLanes is how many batches may run at once. Zero means one for each worker.
+	// BackfillLanes is how many batches may run at once. Zero means two for each worker, up to eight.
 	BackfillLanes Count `yaml:"backfill_lanes"`
 	// Queues sets the policy of application queues, periodic jobs and consumers of the feed.
 	Queues   map[string]Policy   `yaml:"queues"`

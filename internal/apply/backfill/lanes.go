@@ -21,7 +21,7 @@ type Lanes struct {
 }
 
 // LanesOf returns so many of the usual size.
-func LanesOf(count int) Lanes { return Lanes{Count: count, Size: 250} }
+func LanesOf(count int) Lanes { return Lanes{Count: count, Size: 500} }
 
 // Spread gives a pass its lanes, if it has work for more than one.
 func (l Lanes) Spread(ctx context.Context, pool *pgxpool.Pool, s *step.BackfillPass) error {

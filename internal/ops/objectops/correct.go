@@ -21,7 +21,6 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/ops"
-	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
@@ -46,7 +45,7 @@ type Corrected struct {
 	AuditID int64 `json:"audit_id"`
 }
 
-// Correct applies a correction at once if the type is kept in a table or in documents. What a column cannot hold is refused.
+// Correct applies a correction at once if its type's handler is at hand. What a column cannot hold is refused.
 func (o *Ops) Correct(ctx context.Context, req CorrectRequest) (done Corrected, _ error) {
 	object, err := o.Lookup(ctx, req.Key)
 	if errors.Is(err, ops.ErrNotFound) && req.Key.System == o.Config.SystemID && o.Config.Types[req.Key.Type].Table != nil {
@@ -66,12 +65,14 @@ func (o *Ops) Correct(ctx context.Context, req CorrectRequest) (done Corrected, 
 	if err != nil {
 		return done, err
 	}
-	engine, err := setup.Engine(ctx, o.Pool, o.Config)
+	engine, err := o.Engine(ctx)
 	if err != nil {
 		return done, err
 	}
-	done.Queued = o.Config.Types[done.Type].Table == nil && object.Data == nil
-	if done.Queued && !o.Config.Chooses(done.Type) {
+	// Only a worker has the handlers that are written in Go.
+	elsewhere := o.Handlers == nil && o.Config.Types[done.Type].Table == nil && object.Data == nil
+	done.Queued = elsewhere || engine.Handlers.For(done.Type).External
+	if !o.Config.Chooses(done.Type) && (elsewhere || !engine.Remembers(done.Type)) {
 		return done, ops.Refusedf("the handler of %s gets each message as it was sent, so a correction would not stand; give the type a choose", done.Type)
 	}
 	done.Message = m.Name()
