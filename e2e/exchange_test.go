@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -190,4 +191,14 @@ func TestTheExamplesCRMFollowsRepairsAndIsCreditedOnlyWithItsOwnEdits(t *testing
 	require.Contains(t, x.starter("erase", "customer", "ERP", "1", "--dry-run"), "its record at the target CRM")
 	x.starter("erase", "customer", "ERP", "1", "--at-targets", "--no-wait")
 	inCRM()
+}
+
+// accounts returns the CRM's, as NAME|PHONE.
+func (x *exchange) accounts() (all []string) {
+	var accounts []struct{ Name, Phone string }
+	assert.NoError(x.t, json.Unmarshal([]byte(x.run(`curl -s "$CRM_URL/accounts"`)), &accounts))
+	for _, a := range accounts {
+		all = append(all, a.Name+"|"+a.Phone)
+	}
+	return all
 }

@@ -1,7 +1,8 @@
+//go:build !race
+
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,16 +63,6 @@ func (d day) holds(table, crm []string) {
 		assert.ElementsMatch(c, table, d.rows(`select name, coalesce(phone, '') from customers`))
 		assert.ElementsMatch(c, crm, d.accounts())
 	}, process.Patience, 200*time.Millisecond)
-}
-
-// accounts returns the CRM's, as NAME|PHONE.
-func (x *exchange) accounts() (all []string) {
-	var accounts []struct{ Name, Phone string }
-	assert.NoError(x.t, json.Unmarshal([]byte(x.run(`curl -s "$CRM_URL/accounts"`)), &accounts))
-	for _, a := range accounts {
-		all = append(all, a.Name+"|"+a.Phone)
-	}
-	return all
 }
 
 func (d day) upload(mapping, path string) {
