@@ -101,7 +101,7 @@ func (s *alikeSet) things(ctx context.Context, r running) (map[string]map[string
 func (s *alikeSet) score(ctx context.Context, r running, when string) error {
 	objects, err := s.things(ctx, r)
 	pairs := func(n int) float64 { return float64(n*(n-1)) / 2 }
-	var right, made, real float64
+	var right, made, truly float64
 	sizes := map[string]int{}
 	for _, things := range objects {
 		size := 0
@@ -111,10 +111,10 @@ func (s *alikeSet) score(ctx context.Context, r running, when string) error {
 		made += pairs(size)
 	}
 	for _, n := range sizes {
-		real += pairs(n)
+		truly += pairs(n)
 	}
 	r.figures.add(s.name+", precision "+when, "per 1,000", 1000*right/max(made, 1))
-	r.figures.add(s.name+", recall "+when, "per 1,000", 1000*right/real)
+	r.figures.add(s.name+", recall "+when, "per 1,000", 1000*right/truly)
 	return err
 }
 

@@ -118,27 +118,43 @@ func above(word string) string {
 // Find returns objects that have, for each of some words, one that begins so. Whole words come first. It goes on after an
 // entry that it has returned, whose Place is then the word that has found it.
 func Find(ctx context.Context, db pg.DB, typ string, words []string, after Entry, most int) ([]Entry, error) {
-	// The rarest word leads, so that few objects are read in vain.
-	counts := make([]int, len(words))
-	var b pgx.Batch
-	for i, word := range words {
-		b.Queue(`select count(*) from (select from crosswalk.name_words where `+begins+` limit 500) w`, typ, word, above(word)).
-			QueryRow(func(row pgx.Row) error { return row.Scan(&counts[i]) })
-	}
-	if err := pg.Send(ctx, db, &b); err != nil {
+	lead, err := rarest(ctx, db, typ, words)
+	if err != nil {
 		return nil, err
 	}
-	lead := words[slices.Index(counts, slices.Min(counts))]
 	if i := slices.IndexFunc(words, func(w string) bool { return strings.HasPrefix(after.Place, w) }); i >= 0 && !strings.HasPrefix(after.Place, lead) {
 		lead = words[i]
+	}
+	// With two lower bounds, PostgreSQL may begin to read at the lesser.
+	if after.Place < lead {
+		after = Entry{Place: lead}
 	}
 	return pg.All[Entry](ctx, db, `
 		select n.object_id, name, word, words, gone from crosswalk.name_words w cross join lateral (
 			select `+columns+` from crosswalk.names n where (n.type, n.object_id) = ($1, w.object_id) offset 0) n
-		where `+begins+` and (word, w.object_id) > ($4, $5)
+		where type = $1 and word < $3 and (word, w.object_id) > ($4, $5)
 		  and not exists (select from unnest(words) other where starts_with(other, $2) and other < word collate "C")
 		  and not exists (select from unnest($6::text[]) wanted where not exists (select from unnest(words) had where starts_with(had, wanted)))
 		order by type, word, w.object_id limit $7`, typ, lead, above(lead), after.Place, after.ID, words, most)
+}
+
+// rarest returns the word to begin with, so that few objects are read in vain. It counts further only if all are common.
+func rarest(ctx context.Context, db pg.DB, typ string, words []string) (string, error) {
+	counts := make([]int, len(words))
+	for _, most := range []int{500, 20_000} {
+		var b pgx.Batch
+		for i := 0; i < len(words) && len(words) > 1; i++ {
+			b.Queue(`select count(*) from (select from crosswalk.name_words where `+begins+` limit $4) w`, typ, words[i], above(words[i]), most).
+				QueryRow(func(row pgx.Row) error { return row.Scan(&counts[i]) })
+		}
+		if err := pg.Send(ctx, db, &b); err != nil {
+			return "", err
+		}
+		if slices.Min(counts) < most {
+			break
+		}
+	}
+	return words[slices.Index(counts, slices.Min(counts))], nil
 }
 
 // Words returns those of a text as they are indexed and looked for. In a script without blanks, each character is one.
