@@ -171,9 +171,11 @@ func UnderWay(ctx context.Context, db pg.DB, target, typ, objectID string) (unde
 // StatusOf returns an Entry's Status and Refusal for an object, or nothing if the target has been told of all its changes.
 func StatusOf(ctx context.Context, db pg.DB, target, typ, objectID string) (status, note string, _ error) {
 	unsent, err := api.Of(ctx, db, typ, objectID)
-	if i := slices.IndexFunc(unsent, func(e api.Entry) bool { return e.Target == target }); i >= 0 || err != nil {
-		e := append(unsent, api.Entry{})[max(i, 0)]
-		return string(e.Status), e.Note, err
+	if err != nil {
+		return "", "", err
+	}
+	if i := slices.IndexFunc(unsent, func(e api.Entry) bool { return e.Target == target }); i >= 0 {
+		return string(unsent[i].Status), unsent[i].Note, nil
 	}
 	err = db.QueryRow(ctx, `
 		select case when count(refusal) > 0 then 'refused' when count(*) > 0 then 'due'

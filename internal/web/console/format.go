@@ -25,7 +25,7 @@ var functions = template.FuncMap{
 	"reason": reasonName, "selection": selection, "action": actionName, "outcome": outcome, "outboundStatus": outboundStatus,
 	"rule": ruleName, "label": objectops.ObjectState.Name, "nameIn": (*objectops.Comparison).Name, "contradicts": contradicts, "absent": absent,
 	"named": named, "plain": plain, "source": sourceName, "moment": moment, "field": fieldName, "inDoubt": inDoubt,
-	"brief": text.Brief, "texts": texts, "teacher": teacherURL, "span": span,
+	"brief": text.Brief, "texts": texts, "teacher": teacherURL,
 	"tone":  func(state any) string { return tones[fmt.Sprint(state)] },
 	"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"clock": func(t time.Time) string { return t.UTC().Format(time.DateTime) },
