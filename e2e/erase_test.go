@@ -245,7 +245,7 @@ func (e *env) leaveHerOnTheWay() {
 		insert into crosswalk.signals (item_id, queue, external_id) select number, 'message', 'NEW/quill-queued' from queued_about_her;
 		insert into crosswalk.index_updates select number, 1, 'UDD', 'id', 'quill', '{}', '{}', now() from queued_about_her;
 		insert into crosswalk.later_waits select item_id, 0, type, system_id, entity_id, name from crosswalk.needs;
-		insert into crosswalk.wakeups (type, object_id) values ('customer', 'quill@example.org');
+		insert into crosswalk.wakeups (type, object_ids) values ('customer', '{quill@example.org}');
 		insert into crosswalk.consumers (name, watermark, driven, last_error) values ('c', 0, false, 'customer quill@example.org: no');
 		insert into crosswalk.targets (name, last_error) values ('T', 'cannot take CRM:quill-crm-7');
 		insert into crosswalk.subscribers values ('s', 'cannot take NEW/quill-queued')`)

@@ -97,7 +97,7 @@ func TestTheRowsOfAnItemGoWithIt(t *testing.T) {
 	// A new table with an item_id fails this until the trigger has it, or it is named here as one that outlives its item.
 	tables, err := pg.Column[string](t.Context(), pool, `
 		select table_name::text from information_schema.columns
-		where table_schema = 'crosswalk' and column_name = 'item_id' and table_name not in ('wakeups', 'signals', 'pending_actions')`)
+		where table_schema = 'crosswalk' and column_name = 'item_id' and table_name not in ('signals', 'pending_actions')`)
 	require.NoError(t, err)
 	require.NotEmpty(t, tables)
 	for _, table := range tables {

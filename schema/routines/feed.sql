@@ -16,16 +16,25 @@ begin
 end
 $$;
 
-create or replace function crosswalk.document_changed() returns trigger language plpgsql as $$
+-- Most writes make documents, and one statement for all of those is much cheaper than one for each.
+create or replace function crosswalk.documents_made() returns trigger language plpgsql as $$
 begin
-    insert into crosswalk.new_events (kind, object_type, object_id, via)
-    values (case tg_op when 'INSERT' then 'created' else 'modified' end,
-        coalesce(new.type, old.type), coalesce(new.id, old.id), crosswalk.via(coalesce(new.type, old.type)));
+    insert into crosswalk.new_events (kind, object_type, object_id, via) select 'created', type, id, crosswalk.via(type) from made;
     return null;
 end
 $$;
 
-create or replace trigger feed after insert or delete on crosswalk.documents
+create or replace trigger feed_insert after insert on crosswalk.documents referencing new table as made
+for each statement execute function crosswalk.documents_made();
+
+create or replace function crosswalk.document_changed() returns trigger language plpgsql as $$
+begin
+    insert into crosswalk.new_events (kind, object_type, object_id, via) values ('modified', old.type, old.id, crosswalk.via(old.type));
+    return null;
+end
+$$;
+
+create or replace trigger feed after delete on crosswalk.documents
 for each row execute function crosswalk.document_changed();
 
 create or replace trigger feed_update after update on crosswalk.documents

@@ -16,9 +16,8 @@ func init() {
 				b.Queue(`delete from crosswalk.signals where item_id = any($1::bigint[])`, all)
 			}),
 			Finish: owner.Batched(func(b *pgx.Batch, e *owner.Erasure) {
-				const about = ` where type = $1 and object_id = any($2::text[])`
-				b.Queue(`delete from crosswalk.wakeups`+about+` and coalesce(item_id, 0) = 0`, e.Named.Type, e.ObjectIDs)
-				b.Queue(`update crosswalk.wakeups set type = null, object_id = null`+about, e.Named.Type, e.ObjectIDs)
+				const others = `array(select id from unnest(object_ids) id where id <> all($2::text[]))`
+				b.Queue(`update crosswalk.wakeups set object_ids = `+others+` where type = $1 and object_ids && $2::text[]`, e.Named.Type, e.ObjectIDs)
 			}),
 		},
 		Merge:   owner.FollowsIdentifier,

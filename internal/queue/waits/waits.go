@@ -102,13 +102,13 @@ func Set(b *pgx.Batch, item int64, hold *Hold, needs []Need) {
 			on conflict do nothing`,
 			item, numbers, kinds, names, keys.Types, keys.Systems, keys.Entities, vanished)
 	}
-	b.Queue(`insert into crosswalk.wakeups (item_id, parked) values ($1, true)`, item)
+	b.Queue(`insert into crosswalk.wakeups (item_ids, parked) values ($1, true)`, []int64{item})
 }
 
 // Clear ends the items' own waits, and has those who wait behind them looked at again.
 func Clear(b *pgx.Batch, items ...int64) {
 	forget(b, items...)
-	b.Queue(`insert into crosswalk.wakeups (item_id) select unnest($1::bigint[])`, items)
+	b.Queue(`insert into crosswalk.wakeups (item_ids) values ($1)`, items)
 }
 
 func forget(b *pgx.Batch, items ...int64) {
@@ -123,15 +123,25 @@ type Change struct {
 	Type, ObjectID string
 }
 
-// Announce commits a wake-up for each change.
+// Announce commits a wake-up for the changes of each type.
 func Announce(b *pgx.Batch, changes ...Change) {
 	var items []int64
-	var types, objectIDs []string
+	objectIDs := map[string][]string{}
 	for _, c := range changes {
-		items, types, objectIDs = append(items, c.Item), append(types, c.Type), append(objectIDs, c.ObjectID)
+		if c.Item != 0 {
+			items = append(items, c.Item)
+		}
+		if c.ObjectID != "" {
+			objectIDs[c.Type] = append(objectIDs[c.Type], c.ObjectID)
+		}
 	}
-	b.Queue(`insert into crosswalk.wakeups (item_id, type, object_id) select * from unnest($1::bigint[], $2::text[], $3::text[])`,
-		items, types, objectIDs)
+	for typ, ids := range objectIDs {
+		b.Queue(`insert into crosswalk.wakeups (item_ids, type, object_ids) values ($1, $2, $3)`, items, typ, ids)
+		items = nil
+	}
+	if len(items) > 0 {
+		b.Queue(`insert into crosswalk.wakeups (item_ids) values ($1)`, items)
+	}
 }
 
 // AnnounceTypes commits a wake-up for every need of these types, which is cheaper than one for each of very many objects.

@@ -9,7 +9,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
-const wakeBatch = 1000
+// wakeBatch counts rows, each of which may stand for a whole batch of messages.
+const wakeBatch = 200
 
 // Wake turns one batch of wake-ups into signals for the items whose wait is over.
 // own is our system's id. It reports whether more wake-ups may be left.
@@ -24,12 +25,13 @@ func Wake(ctx context.Context, pool *pgxpool.Pool, own string) (more bool, err e
 		err := tx.QueryRow(ctx, `
 			with taken as (
 				delete from crosswalk.wakeups where id = any(array(select id from crosswalk.wakeups order by id limit $1)) returning *)
-			select count(*), array_agg(item_id) filter (where item_id > 0), 
-				array_agg(item_id) filter (where parked) || array(
-					select n.item_id from (select distinct type from taken where object_id is null) t
+			select (select count(*) from taken), array(select unnest(item_ids) from taken),
+				array(select unnest(item_ids) from taken where parked) || array(
+					select n.item_id from (select distinct type from taken where object_ids is null) t
 					cross join lateral (select item_id from crosswalk.needs where type = t.type offset 0) n),
-				array_agg(type) filter (where object_id <> ''), array_agg(object_id) filter (where object_id <> '')
-			from taken`, wakeBatch).Scan(&n, &s.changed, &s.parked, &s.types, &s.objectIDs)
+				array_agg(type), array_agg(object_id)
+			from (select * from taken t where exists (select from crosswalk.needs where type = t.type offset 0)) awaited,
+				unnest(object_ids) object_id`, wakeBatch).Scan(&n, &s.changed, &s.parked, &s.types, &s.objectIDs)
 		if err != nil || n == 0 {
 			return false, err
 		}
@@ -39,7 +41,7 @@ func Wake(ctx context.Context, pool *pgxpool.Pool, own string) (more bool, err e
 
 // Recheck has the items' waits compared with the facts at the next Wake.
 func Recheck(b *pgx.Batch, items ...int64) {
-	b.Queue(`insert into crosswalk.wakeups (item_id, parked) select unnest($1::bigint[]), true`, items)
+	b.Queue(`insert into crosswalk.wakeups (item_ids, parked) values ($1, true)`, items)
 }
 
 // scope is what one pass looks at.
