@@ -9,25 +9,28 @@ import (
 	"github.com/crosswalk/crosswalk/internal/identity"
 )
 
-// adopt makes the known object that the handler has returned the message's own. The handler chose it in an earlier
-// transaction, so another record of the same system may have taken it since. The handler is then asked again.
-func (f *facts) adopt(ctx context.Context, tx pgx.Tx) error {
-	object, _, err := identity.Follow(ctx, tx, f.Type, f.adopted)
-	if err != nil {
-		return err
-	}
-	if f.handler.Foretell != nil {
-		claimed, err := identity.Claimed(ctx, tx, f.subject.Reference(), object.ID)
-		if err != nil {
-			return err
-		}
-		if claimed {
-			f.claimed, f.adopted = f.adopted, ""
-			return nil
+// adopt makes the known objects that the handlers have named the messages' own. Those were chosen without their locks,
+// so another record of the same system may have taken one since. The handler is then asked again.
+func adopt(ctx context.Context, tx pgx.Tx, all []*member) error {
+	var members []*member
+	var claims []identity.Claim
+	for _, m := range all {
+		if m.adopted != "" && m.subject.Verdict == identity.NotFound {
+			members, claims = append(members, m), append(claims, identity.Claim{Reference: m.subject.Reference(), ObjectID: m.adopted})
 		}
 	}
-	f.subject.Verdict, f.subject.Object = identity.Found, object
-	return nil
+	standings, err := identity.Weigh(ctx, tx, claims)
+	for i, s := range standings {
+		switch m := members[i]; {
+		case m.matched && (!s.Known || s.Taken):
+			m.adopted, m.matched = "", false
+		case s.Taken && m.handler.Foretell != nil:
+			m.claimed, m.adopted = m.adopted, ""
+		default:
+			m.subject.Verdict, m.subject.Object = identity.Found, s.Object
+		}
+	}
+	return err
 }
 
 // errClaimed is for a handler that has no other row to offer, as where the key comes from Data.

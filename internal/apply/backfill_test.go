@@ -90,6 +90,20 @@ func TestMessagesOfOneBatchThatAdoptOneRowShareItsObject(t *testing.T) {
 	require.Equal(t, l.Object("firm", "A:3").ObjectID, l.Object("firm", "B:3").ObjectID)
 }
 
+func TestTheHandlerOfABatchSeesTheIdentifiersThatItsMessageTeaches(t *testing.T) {
+	l := local(t)
+	l.Exec(`create table seen (ids bigint)`)
+	l.Handle("firm", handler.Handler{Apply: func(ctx context.Context, tx pgx.Tx, _ *handler.Delivery) (string, error) {
+		_, err := tx.Exec(ctx, `insert into seen select count(*) from crosswalk.id_map`)
+		return "1", err
+	}})
+	byBackfill(l, "S/1 firm A:1")
+	l.Send("S/live order O:1 firm>firm/B:1")
+	l.Backfill("T/1 firm B:1 A:1")
+	require.Equal(t, []string{"0", "2"}, l.Texts(`select ids::text from seen order by 1`))
+	require.Zero(t, l.Count(`crosswalk.items`))
+}
+
 func TestAMessageOfTheBackfillIsNotSignalled(t *testing.T) {
 	l := configured(t, "types: {t: {order: latest}}")
 	l.Load("S/old t A:1")

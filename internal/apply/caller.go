@@ -25,6 +25,8 @@ type caller interface {
 	owns(m *member, item *queue.Item) bool
 	// look leaves each member with its decision, and writes nothing.
 	look(ctx context.Context, tx pgx.Tx, p *pass, locks *identity.Locks) error
+	// hurries reports whether its passes go with haste.
+	hurries() bool
 	// carriesOut reports whether the caller goes as far as an action other than parking.
 	carriesOut(m *member, a action) bool
 	// invoke calls the handlers of the members that are due for it.
@@ -54,6 +56,8 @@ func (workflows) owns(m *member, item *queue.Item) bool {
 func (workflows) look(ctx context.Context, tx pgx.Tx, p *pass, locks *identity.Locks) error {
 	return p.look(ctx, tx, locks)
 }
+
+func (workflows) hurries() bool { return false }
 
 func (w workflows) carriesOut(_ *member, a action) bool {
 	return (a != enrich || w.stage >= Enrich) && (a != invoke || w.stage >= Invoke)
@@ -118,6 +122,8 @@ var inBatch = batch{workflows{Invoke}}
 func (batch) lock(ctx context.Context, tx pgx.Tx, _ identity.Map, messages []*message.Message) (*identity.Locks, error) {
 	return nil, pg.WithLockTimeout(ctx, tx, longestLockWait, func() error { return identity.LockMany(ctx, tx, messages) })
 }
+
+func (batch) hurries() bool { return true }
 
 func (batch) owns(_ *member, item *queue.Item) bool { return item.InBackfill }
 

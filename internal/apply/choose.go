@@ -278,9 +278,7 @@ func (e *Engine) completeChosen(ctx context.Context, tx pgx.Tx, m *member) error
 func (p *pass) chooseLearners(ctx context.Context, tx pgx.Tx, enriched []*member) error {
 	var again []message.Parsed
 	for _, m := range enriched {
-		unknown := message.Reference{ID: m.subject.Unknown()}
-		brings := func(c *choose.Contribution) bool { return unknown.Has(c.Record) }
-		if m.state != nil && m.state.Stores(brings) {
+		if m.bringsContribution() {
 			again = append(again, ChooseAgain(p.Config, m.Type, m.subject.Object.ID))
 		}
 	}

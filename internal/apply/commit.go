@@ -87,25 +87,33 @@ func create(b *pgx.Batch, members []*member) {
 	identity.Create(b, created)
 }
 
-// learn gives the members' objects the identifiers that the map lacks.
+// learn is teach for members whose items stay.
 func learn(b *pgx.Batch, members []*member) {
-	if len(members) == 0 {
-		return
+	if len(members) > 0 {
+		queue.Check(b, fences(members)...)
+		teach(b, members)
 	}
-	var (
-		fences    []queue.Fence
-		learnings []identity.Learning
-		changes   []waits.Change
-	)
+}
+
+// teach gives the members' objects the identifiers that the map lacks.
+func teach(b *pgx.Batch, members []*member) {
+	var learnings []identity.Learning
+	var changes []waits.Change
 	for _, m := range members {
-		fences = append(fences, m.item.Fence)
 		learnings = append(learnings, identity.Learning{Subject: &m.subject, Object: m.subject.Object, Message: m.Number})
 		changes = append(changes, waits.Change{Type: m.Type, ObjectID: m.subject.Object.ID})
 	}
-	queue.Check(b, fences...)
 	identity.Record(b, learnings)
 	identity.Learn(b, learnings)
 	waits.Announce(b, changes...)
+}
+
+func fences(members []*member) []queue.Fence {
+	all := make([]queue.Fence, len(members))
+	for i, m := range members {
+		all[i] = m.item.Fence
+	}
+	return all
 }
 
 // end writes all that belongs to the end of messages: their identifiers and marks,
@@ -115,17 +123,13 @@ func end(b *pgx.Batch, members []*member) {
 		return
 	}
 	var (
-		fences            []queue.Fence
 		endings           []journal.Ending
 		changes           []waits.Change
 		created, recorded []identity.Learning
 		applied, bypassed []identity.Applied
 		roots             []waits.Ended
 	)
-	for _, m := range members {
-		fences = append(fences, m.item.Fence)
-	}
-	queue.Remove(b, fences...)
+	queue.Remove(b, fences(members)...)
 
 	for _, m := range members {
 		objectID, final := cmp.Or(m.created, m.subject.Object.ID), cmp.Or(m.decision.status, status.Done)

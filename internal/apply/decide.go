@@ -24,6 +24,7 @@ const (
 	enrich               // Store the identifiers that the map lacks, then decide again.
 	finish               // End without the handler.
 	invoke               // Run the handler.
+	repeat               // Do nothing, and look again.
 )
 
 // decision is what to do with a message, given the facts.
@@ -64,7 +65,7 @@ func (f *facts) decide() decision {
 		return decision{action: park, hold: f.hold}
 	case f.subject.Broken():
 		return broken("", &f.subject)
-	case f.subject.Teaches():
+	case f.subject.Teaches() && !f.learnsFirst:
 		return decision{action: enrich}
 	case f.Operation == message.Identify && missing:
 		return f.await(f.ownObject())

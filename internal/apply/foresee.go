@@ -85,7 +85,7 @@ func (p *pass) foreseeSubjects(ctx context.Context, tx pgx.Tx) error {
 	}
 	some := false
 	for _, m := range p.members {
-		if !m.handler.Adopts || m.subject.Verdict != identity.NotFound || !m.item.Creates {
+		if m.handler.Match == nil || m.subject.Verdict != identity.NotFound || !m.item.Creates {
 			continue
 		}
 		err := p.Guard(ctx, tx, m.Type, func(ctx context.Context, tx pgx.Tx) (err error) {

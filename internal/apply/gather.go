@@ -13,7 +13,6 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/message/status"
-	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/queue/waits"
 )
@@ -25,6 +24,7 @@ type facts struct {
 	policy  config.Policy
 	handler handler.Applier
 	hints
+	haste
 	replayFacts
 	targetFacts
 	freeing
@@ -109,6 +109,9 @@ func (p *pass) gather(ctx context.Context, tx pgx.Tx, locks *identity.Locks, mor
 		if err := p.resolve(ctx, tx, all); err != nil {
 			return err
 		}
+		if err := p.match(ctx, tx); err != nil {
+			return err
+		}
 		if locks == nil {
 			break
 		}
@@ -185,7 +188,6 @@ func (e *Engine) resolve(ctx context.Context, tx pgx.Tx, all []*member) error {
 	if err != nil {
 		return err
 	}
-	var adopting []*member
 	for _, m := range all {
 		m.subject, found = found[0], found[1:]
 		for i := range m.refs {
@@ -199,11 +201,8 @@ func (e *Engine) resolve(ctx context.Context, tx pgx.Tx, all []*member) error {
 			}
 			m.subject = own[0]
 		}
-		if m.adopted != "" && m.subject.Verdict == identity.NotFound {
-			adopting = append(adopting, m)
-		}
 	}
-	return pg.Pipeline(ctx, tx, len(adopting), func(i int, tx pgx.Tx) error { return adopting[i].adopt(ctx, tx) })
+	return adopt(ctx, tx, all)
 }
 
 func (e *Engine) findHold(ctx context.Context, tx pgx.Tx, m *member, p order.Place) (err error) {

@@ -85,7 +85,11 @@ func (p *pass) run(ctx context.Context, tx pgx.Tx) (err error) {
 	if err := p.caller.look(ctx, tx, p, locks); err != nil {
 		return err
 	}
-	if err := p.caller.invoke(ctx, tx, p, p.reserve()); err != nil {
+	due := p.reserve()
+	if err := p.learnFirst(ctx, tx); err != nil {
+		return err
+	}
+	if err := p.caller.invoke(ctx, tx, p, due); err != nil {
 		return err
 	}
 	return p.commit(ctx, tx)
@@ -103,6 +107,7 @@ func (p *pass) admit(ctx context.Context, tx pgx.Tx) error {
 	}
 	for _, m := range p.members {
 		m.item, m.acted, m.created = nil, false, ""
+		m.forgetMatch()
 		if item, ok := byNumber[m.Number]; ok && p.caller.owns(m, &item) {
 			m.item = &item
 		}
@@ -117,7 +122,7 @@ func (p *pass) look(ctx context.Context, tx pgx.Tx, locks *identity.Locks) error
 		return err
 	}
 	for _, m := range p.members {
-		m.verdict = m.decide()
+		m.verdict = p.verdictOn(m)
 	}
 	if err := p.sift(ctx, tx); err != nil {
 		return err
@@ -126,7 +131,7 @@ func (p *pass) look(ctx context.Context, tx pgx.Tx, locks *identity.Locks) error
 		return err
 	}
 	for _, m := range p.members {
-		m.decision = m.settle()
+		m.decision = m.unlessHeldUp(m.settle())
 	}
 	return nil
 }
@@ -164,7 +169,7 @@ func (p *pass) reserve() (due []*member) {
 	var taken identity.Locks
 	for _, m := range p.members {
 		a := m.decision.action
-		if m.acted = a == park || p.caller.carriesOut(m, a) && taken.Reserve(&m.subject, &m.Message); m.acted && a == invoke {
+		if m.acted = a == park || a != repeat && p.caller.carriesOut(m, a) && taken.Reserve(&m.subject, &m.Message); m.acted && a == invoke {
 			due = append(due, m)
 		}
 	}

@@ -53,6 +53,9 @@ func (p *pass) findCreates(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
+func (e *Engine) isReport(m *member) bool { return e.Config.Feed.APIs(m.Type)[m.Source] != nil }
+func (e *Engine) isPeer(m *member) bool   { return outbound.IsPeer(e.Config, &m.Message) }
+
 // sift keeps what we have sent to a system from coming back as that system's word.
 func (p *pass) sift(ctx context.Context, tx pgx.Tx) error {
 	if len(p.Config.Feed.Targets) == 0 {
@@ -63,12 +66,12 @@ func (p *pass) sift(ctx context.Context, tx pgx.Tx) error {
 	for _, m := range p.members {
 		switch {
 		case !p.isDue(m) || m.handler.Read == nil:
-		case p.Config.Feed.APIs(m.Type)[m.Source] != nil:
+		case p.isReport(m):
 			members, reports = append(members, m), append(reports, &api.Report{
 				Message: m.Message, Intent: m.Intent, Number: m.Number, ObjectID: m.subject.Object.ID,
 				Replayed: m.item.Place != 0, Remembered: m.remembered,
 			})
-		case outbound.IsPeer(p.Config, &m.Message):
+		case p.isPeer(m):
 			peer := &outbound.Peer{
 				Message: m.Message, Stamps: m.stamps, ObjectID: m.subject.Object.ID, Remembered: m.remembered,
 				Read: func(objectID string) (*handler.Snapshot, error) { return p.Read(ctx, tx, m.Type, objectID) },

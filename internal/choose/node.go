@@ -57,7 +57,12 @@ func parse(raw jsontext.Value, stamp Stamp) *node {
 }
 
 // parseData reads Data that has no stamps. None is an empty object.
-func parseData(raw []byte) *node { return parse(jsontext.Value(cmp.Or(string(raw), "{}")), Stamp{}) }
+func parseData(raw []byte) *node {
+	if len(raw) == 0 {
+		return &node{Members: map[string]*node{}}
+	}
+	return parse(raw, Stamp{})
+}
 
 func (n *node) isObject() bool { return n != nil && n.Value == nil }
 func (n *node) isNull() bool   { return n != nil && n.Value.Kind() == 'n' }

@@ -24,8 +24,8 @@ type Applier struct {
 	// writes nothing. Such a handler adopts by values, which two records of one system may share. So the engine
 	// keeps it from an object that has another id of one of the message's systems.
 	Foretell func(ctx context.Context, tx pgx.Tx, d *Delivery) (objectID string, err error)
-	// Adopts says that Foretell may find a row for a new object.
-	Adopts bool
+	// Match is nil unless Foretell may find a row for a new object. It returns that row for each delivery, or "" in any doubt.
+	Match func(ctx context.Context, tx pgx.Tx, set []*Delivery) (objectIDs []string, err error)
 	// ReadAll is Read for many objects. A handler that is Remembered has it.
 	ReadAll func(ctx context.Context, tx pgx.Tx, typ string, objectIDs []string) ([]*Snapshot, error)
 	// Referrers, if it is not nil, returns the handler's objects that refer to an object of any type.
@@ -34,6 +34,9 @@ type Applier struct {
 	// Unlink, if it is not nil, empties the handler's references to an object of any type that is being erased, and counts them.
 	Unlink func(ctx context.Context, tx pgx.Tx, gone Ref) (int64, error)
 }
+
+// Matcher returns one whose Call runs Match, and so keeps that to a budget.
+func (a Applier) Matcher() Applier { return Applier{Handler: Handler{ApplySet: a.Match}} }
 
 // Budget is the time that a call may take.
 type Budget struct {

@@ -25,8 +25,32 @@ func Systems(ids []message.Identifier) []string {
 	return systems
 }
 
-// Claimed reports whether an object has an identifier of a system in which ref, which has found nothing, has one too.
-func Claimed(ctx context.Context, db pg.DB, ref message.Reference, objectID string) (claimed bool, err error) {
-	err = db.QueryRow(ctx, `select `+ClaimedSQL("$1", "$2::text", "$3"), ref.Type, objectID, Systems(ref.ID)).Scan(&claimed)
-	return claimed, err
+// Claim is that of a reference which has found nothing, on a local id.
+type Claim struct {
+	message.Reference
+	ObjectID string
+}
+
+// Standing is how a claim stands.
+type Standing struct {
+	// Object is the one that the id stands for after any merge.
+	Object
+	// Known says that Crosswalk has met it, and Taken that it has an identifier of one of the reference's systems.
+	Known, Taken bool
+}
+
+// Weigh returns the standing of each claim.
+func Weigh(ctx context.Context, db pg.DB, claims []Claim) ([]Standing, error) {
+	if len(claims) == 0 {
+		return nil, nil
+	}
+	var types, ids, systems []string
+	for _, c := range claims {
+		types, ids, systems = append(types, c.Type), append(ids, c.ObjectID), append(systems, pg.TextArrayOf(Systems(c.ID)))
+	}
+	return pg.All[Standing](ctx, db, `
+		select coalesce(o.object_id, k.id), coalesce(o.deleted, false), o.object_id is not null,
+			`+ClaimedSQL("k.type", "o.object_id", "k.systems::text[]")+`
+		from unnest($1::text[], $2::text[], $3::text[]) with ordinality k(type, id, systems, n)
+		left join lateral (`+followed+`) o on true order by n`, types, ids, systems)
 }

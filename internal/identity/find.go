@@ -145,11 +145,14 @@ func follow(ctx context.Context, db pg.DB, types, ids []string) (map[ownID]Objec
 		Object
 	}
 	return met, pg.Each(ctx, db, func(r row) error { met[ownID{r.Type, r.Asked}] = r.Object; return nil }, `
-		select k.*, o.* from unnest($1::text[], $2::text[]) k(type, id) cross join lateral (
-			select object_id, deleted from crosswalk.objects where type = k.type and object_id = (
-				select coalesce(merged_into, object_id) from crosswalk.objects where type = k.type and object_id = k.id)
-			offset 0) o`, types, ids)
+		select k.*, o.* from unnest($1::text[], $2::text[]) k(type, id) cross join lateral (`+followed+`) o`, types, ids)
 }
+
+// followed is a query for the object that k.id stands for.
+const followed = `
+	select object_id, deleted from crosswalk.objects where type = k.type and object_id = (
+		select coalesce(merged_into, object_id) from crosswalk.objects where type = k.type and object_id = k.id)
+	offset 0`
 
 func (m Map) findOwn(ctx context.Context, tx pgx.Tx, r *Resolution, met map[ownID]Object) (err error) {
 	for i := range r.Own {

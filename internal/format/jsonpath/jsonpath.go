@@ -56,7 +56,9 @@ func (n *Node) read() {
 	}
 	n.members = map[string]*Node{}
 	var object map[string]jsontext.Value
-	_ = json.Unmarshal(n.Value, &object) // Anything but an object has no members.
+	if n.Kind() == '{' {
+		_ = json.Unmarshal(n.Value, &object) // It is well formed.
+	}
 	for name, v := range object {
 		n.members[name] = New(v)
 	}
@@ -93,12 +95,16 @@ func (n *Node) Member(key string) *Node {
 	if exact := n.members[key]; exact != nil {
 		return exact
 	}
-	for _, name := range slices.Sorted(maps.Keys(n.members)) {
-		if strings.EqualFold(name, key) {
-			return n.members[name]
+	first := ""
+	for name := range n.members {
+		if strings.EqualFold(name, key) && (first == "" || name < first) {
+			first = name
 		}
 	}
-	return nil
+	if first == "" {
+		return nil
+	}
+	return n.members[first]
 }
 
 // Null reports whether the value is null.
@@ -107,7 +113,9 @@ func (n *Node) Null() bool { return n.Kind() == 'n' }
 // Entries returns an array's entries.
 func (n *Node) Entries() (entries []*Node) {
 	var array []jsontext.Value
-	_ = json.Unmarshal(n.Value, &array) // Anything but an array has no entries.
+	if n.Kind() == '[' {
+		_ = json.Unmarshal(n.Value, &array) // It is well formed.
+	}
 	for _, v := range array {
 		entries = append(entries, New(v))
 	}

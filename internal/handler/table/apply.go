@@ -63,17 +63,14 @@ type row struct {
 }
 
 func (t *table) locate(ctx context.Context, w *writer, d *handler.Delivery, data *jsonpath.Node, lock bool) (r row, err error) {
-	isKey := func(f field) bool { return slices.Contains(t.key, f.column) }
 	// The others are converted only for a new row, since they may have been read from this one.
-	isNew := changes(d)
-	if r.cells, err = t.sent(d, data, -1, func(f field) bool { return !isKey(f) && isNew(f.Field) }); err != nil {
+	isNew := changes(d, data)
+	if r.cells, err = t.sent(d, data, -1, func(f field) bool { return !t.isKey(f) && isNew(f.Field) }); err != nil {
 		return r, err
 	}
-	own, ownData := asSent(d), data
-	if own != d {
-		ownData = jsonpath.New(own.Message.Data)
-	}
-	sentKey, err := t.sent(own, ownData, -1, isKey)
+	own := asSent(d)
+	ownData := reread(data, own.Message.Data)
+	sentKey, err := t.sent(own, ownData, -1, t.isKey)
 	if err != nil {
 		return r, err
 	}
@@ -102,10 +99,12 @@ func (t *table) locate(ctx context.Context, w *writer, d *handler.Delivery, data
 	if r.found, err = t.find(ctx, w, r.id, lock); err != nil || r.found {
 		return r, err
 	}
-	rest, err := t.sent(d, data, -1, func(f field) bool { return !isKey(f) && !isNew(f.Field) })
+	rest, err := t.sent(d, data, -1, func(f field) bool { return !t.isKey(f) && !isNew(f.Field) })
 	r.cells = append(r.cells, rest...)
 	return r, err
 }
+
+func (t *table) isKey(f field) bool { return slices.Contains(t.key, f.column) }
 
 func (t *table) alive() cell {
 	if t.deleted.typ.Base == "bool" {
@@ -139,7 +138,7 @@ func (t *table) update(
 	if err != nil {
 		return err
 	}
-	isNew := changes(d)
+	isNew := changes(d, data)
 	changed, err := t.changed(ctx, w, own, cells)
 	if err != nil {
 		return err
@@ -151,7 +150,7 @@ func (t *table) update(
 	}
 	// A column that nobody speaks of any more is as it would be in a new row.
 	for _, f := range t.fields {
-		if f.Ref == "" && isNew(f.Field) && data.Get(f.From("")) == nil && !slices.Contains(t.key, f.column) {
+		if f.Ref == "" && isNew(f.Field) && data.Get(f.From("")) == nil && !t.isKey(f) {
 			assignments = append(assignments, f.sql()+` = default`)
 		}
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/crosswalk/crosswalk/internal/config"
@@ -23,12 +24,20 @@ func writingSource(d *handler.Delivery) string {
 func asSent(d *handler.Delivery) *handler.Delivery { return d.Choice.Sent }
 
 // changes returns a test for the fields whose value may be new. Leaving the others alone lets a local edit stay.
-func changes(d *handler.Delivery) func(config.Field) bool {
-	patch := jsonpath.New(d.Choice.Patch)
+func changes(d *handler.Delivery, data *jsonpath.Node) func(config.Field) bool {
+	patch := reread(data, d.Choice.Patch)
 	return func(f config.Field) bool {
 		if f.Ref != "" {
 			return slices.Contains(d.Choice.Refs, f.Ref)
 		}
 		return patch.Get(f.From("")) != nil
 	}
+}
+
+// reread returns the node for some JSON. What is sent, chosen and changed is mostly the same, and is then read once.
+func reread(read *jsonpath.Node, raw []byte) *jsonpath.Node {
+	if read != nil && bytes.Equal(read.Value, raw) {
+		return read
+	}
+	return jsonpath.New(raw)
 }

@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -19,7 +18,7 @@ func (t *table) complete(ctx context.Context, tx pgx.Tx, d *handler.Delivery) er
 		}
 		data := jsonpath.New(d.Message.Data)
 		cells, err := t.sent(d, data, -1, func(f field) bool {
-			return f.Ref != "" && changes(d)(f.Field) && !slices.Contains(t.key, f.column)
+			return f.Ref != "" && changes(d, nil)(f.Field) && !t.isKey(f)
 		})
 		if err != nil {
 			return err

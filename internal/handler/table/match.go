@@ -2,12 +2,14 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
 	"github.com/crosswalk/crosswalk/internal/handler"
@@ -115,6 +117,29 @@ func (t *table) only(ctx context.Context, w *writer, s *statement, condition, by
 		return "", &handler.FailError{Ambiguous: true, Err: &handler.MatchError{Err: cause, ObjectIDs: ids}}
 	}
 	return ids[0], nil
+}
+
+// matchAll returns the row that each message would adopt. A refusal is left for apply to meet and explain.
+func (t *table) matchAll(ctx context.Context, tx pgx.Tx, set []*handler.Delivery) ([]string, error) {
+	ids := make([]string, len(set))
+	err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error {
+		return pg.Pipeline(ctx, tx, len(set), func(i int, tx pgx.Tx) error {
+			own := asSent(set[i])
+			data := jsonpath.New(own.Message.Data)
+			sentKey, err := t.sent(own, data, -1, t.isKey)
+			if err == nil {
+				ids[i], err = t.adopt(ctx, &writer{tx: tx, relation: t.relation}, own, data, sentKey, false)
+			}
+			return err
+		})
+	})
+	if e, refused := errors.AsType[*pgconn.PgError](err); refused && !mayPass(e) {
+		return ids, nil
+	}
+	if _, refused := errors.AsType[*handler.FailError](err); refused {
+		return ids, nil
+	}
+	return ids, err
 }
 
 // foretell returns the row that apply would write to, or "" for a new one. It meets the refusals of the columns'

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
@@ -79,4 +80,29 @@ func TestAValueThatOneRowOfASetFreesCanGoToTheNext(t *testing.T) {
 	l.Send(`A/0 firm A:1 {"code":"taken"}`)
 	l.Backfill(`A/1 firm A:9`, `A/2 firm A:1 {"code":"moved"}`, `A/3 firm A:2 {"code":"taken"}`)
 	require.Equal(t, 4, l.Count(`crosswalk.messages where status = 'done' and retries = 0`))
+}
+
+func TestABatchWritesARowThatItMatchesOnce(t *testing.T) {
+	// A sequence also counts what is rolled back.
+	l := with(t, setTables+`;
+		create sequence writes;
+		create function counted() returns trigger language plpgsql as $$begin perform nextval('writes'); return new; end$$;
+		create trigger counted before update on firms for each row execute function counted()`, setMapping)
+	l.Backfill(`A/1 firm A:1 {"email":"1@x"}`, `A/2 firm A:2 {"email":"2@x"}`)
+	l.Backfill(`B/1 firm B:1 {"email":"1@x","name":"one"}`, `B/2 firm B:2 {"email":"2@x","name":"two"}`, `B/3 firm B:3 {"email":"3@x"}`)
+	require.Equal(t, "1@x|one 2@x|two 3@x|", rows(l, "email, coalesce(name, '')", "firms"))
+	require.Equal(t, l.Object("firm", "A:2").ObjectID, l.Object("firm", "B:2").ObjectID)
+	require.Equal(t, []string{"2"}, l.Texts(`select last_value::text from writes`))
+}
+
+func TestAMatchOfABatchStandsOnlyIfItsMessageIsAppliedInTurn(t *testing.T) {
+	l := with(t, setTables, setMapping)
+	l.Send(`A/1 firm A:1 {"email":"moves@x"}`)
+	l.Send(`A/2 firm A:2 {"email":"refused@x"}`)
+	l.Send(`A/3 firm A:3 {"email":"waits@x"}`)
+	l.Backfill(`A/4 firm A:1 {"email":"moved@x"}`, `B/1 firm B:1 {"email":"moves@x"}`,
+		`B/2 firm B:2 {"email":"refused@x","name":"bad"}`, `B/3 firm B:3 owner>firm/B:never {"email":"waits@x"}`)
+	require.Equal(t, "moved@x moves@x refused@x waits@x", rows(l, "email", "firms"))
+	l.Failed("B/2", status.Handler)
+	require.Equal(t, []string{"1"}, l.Texts(`select entity_id from crosswalk.identifiers where system_id = 'B'`))
 }

@@ -105,8 +105,14 @@ func with[T any](ctx context.Context, tx pgx.Tx, b *binding, fn func(*table) (T,
 func newApplier(first *table) handler.Applier {
 	b := &binding{}
 	b.last.Store(first)
+	match := func(ctx context.Context, tx pgx.Tx, set []*handler.Delivery) ([]string, error) {
+		return with(ctx, tx, b, func(t *table) ([]string, error) { return t.matchAll(ctx, tx, set) })
+	}
+	if len(first.cfg.Match) == 0 && !slices.ContainsFunc(first.key, first.maps) {
+		match = nil
+	}
 	return handler.Applier{
-		Remembered: true, InSets: true, Adopts: len(first.cfg.Match) > 0 || slices.ContainsFunc(first.key, first.maps),
+		Remembered: true, InSets: true, Match: match,
 		Foretell: func(ctx context.Context, tx pgx.Tx, d *handler.Delivery) (string, error) {
 			return with(ctx, tx, b, func(t *table) (string, error) { return t.foretell(ctx, tx, d) })
 		},
