@@ -20,6 +20,7 @@ import (
 var (
 	faultCount   = flag.Int("faults", 13, "how many faults TestFaults causes; the kinds from the 14th on take minutes")
 	faultLoad    = flag.Int("messages", 400, "about how many messages TestFaults sends, without their duplicates")
+	faultBulk    = flag.Int("backfill", 20, "the percentage of TestFaults' load that is sent as a backfill")
 	faultSeed    = flag.Uint64("seed", 1, "the seed of TestFaults' load and faults")
 	faultWithout = flag.String("without", "", "a guard for TestFaults to turn off, which must fail it")
 )
@@ -78,8 +79,12 @@ func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 	began, caused, features := time.Now(), map[string]int{}, c.startFeatures()
 	for i, f := range faults {
 		part := load.Lines[i*len(load.Lines)/len(faults) : (i+1)*len(load.Lines)/len(faults)]
-		features.askForRound()
-		if i%5 == 4 {
+		// Every other fault strikes early in the features' rounds, which the short ones would otherwise never meet.
+		early := i%2 == 1
+		if !early {
+			features.askForRound()
+		}
+		if (i+1)**faultBulk/100 > i**faultBulk/100 {
 			c.Load(part...)
 			require.NoError(t, backfill.Seal(t.Context(), c.Pool))
 		} else {
@@ -87,6 +92,10 @@ func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 		}
 		// Each fault strikes while messages are on their way.
 		c.settle(len(part)/2, `crosswalk.items where status = 'received' and type in ('customer', 'order')`)
+		if early {
+			features.askForRound()
+			time.Sleep(time.Duration(1+c.random.IntN(60)) * time.Millisecond) // This places the fault, and waits for nothing.
+		}
 		t.Logf("%s: %s, during %s", time.Since(began).Round(time.Second), f.name, features.strike())
 		f.cause()
 		caused[f.name]++
