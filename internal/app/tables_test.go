@@ -53,11 +53,11 @@ func TestOnlyItsOwnerWritesATable(t *testing.T) {
 		}
 	}
 	internal, writes := path.Dir(folders["messages"]), regexp.MustCompile(`(?:insert into|update|delete from) crosswalk\.(\w+)`)
-	require.NoError(t, fs.WalkDir(os.DirFS(internal), ".", func(file string, _ fs.DirEntry, err error) error {
+	require.NoError(t, fs.WalkDir(os.DirFS(".."), ".", func(file string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") || strings.HasPrefix(file, "testkit") {
 			return err
 		}
-		source, err := fs.ReadFile(os.DirFS(internal), file)
+		source, err := fs.ReadFile(os.DirFS(".."), file)
 		for _, m := range writes.FindAllStringSubmatch(string(source), -1) {
 			assert.Equal(t, folders[m[1]], path.Join(internal, path.Dir(file)), "%s has %s", file, m[0])
 		}

@@ -2,8 +2,8 @@ package testkit
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -13,10 +13,12 @@ import (
 // That can store what an earlier release would have.
 func (s *Store) MigrateAround(suffix string, before func()) {
 	s.T.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	files, err := filepath.Glob(filepath.Join(filepath.Dir(here), "../../schema/*.sql"))
+	listed, err := exec.CommandContext(s.T.Context(), "go", "list", "-m", "-f", "{{.Dir}}").Output()
 	require.NoError(s.T, err)
-	routines, err := filepath.Glob(filepath.Join(filepath.Dir(here), "../../schema/routines/*.sql"))
+	root := strings.TrimSpace(string(listed))
+	files, err := filepath.Glob(filepath.Join(root, "schema/*.sql"))
+	require.NoError(s.T, err)
+	routines, err := filepath.Glob(filepath.Join(root, "schema/routines/*.sql"))
 	require.NoError(s.T, err)
 	s.Exec(`create schema crosswalk`)
 	for _, file := range append(files, routines...) {
