@@ -18,9 +18,8 @@ import (
 )
 
 var (
-	faultCount   = flag.Int("faults", 13, "how many faults TestFaults causes; the kinds from the 14th on take minutes")
+	faultCount   = flag.Int("faults", 13, "how many faults TestFaults causes; the 15th to the 17th take minutes")
 	faultLoad    = flag.Int("messages", 400, "about how many messages TestFaults sends, without their duplicates")
-	faultBulk    = flag.Int("backfill", 20, "the percentage of TestFaults' load that is sent as a backfill")
 	faultSeed    = flag.Uint64("seed", 1, "the seed of TestFaults' load and faults")
 	faultWithout = flag.String("without", "", "a guard for TestFaults to turn off, which must fail it")
 )
@@ -69,9 +68,11 @@ func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 		c.Exec(testkit.Guards[*faultWithout])
 	}
 	load := testkit.NewLoad(c.random, *faultLoad)
-	var faults []fault
+	// The kinds that take minutes come once in a run.
+	const quickKinds = 14
+	faults := c.kinds()
 	for len(faults) < *faultCount {
-		faults = append(faults, c.kinds()...)
+		faults = append(faults, c.kinds()[:quickKinds]...)
 	}
 	faults = faults[:*faultCount]
 	c.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
@@ -79,12 +80,7 @@ func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 	began, caused, features := time.Now(), map[string]int{}, c.startFeatures()
 	for i, f := range faults {
 		part := load.Lines[i*len(load.Lines)/len(faults) : (i+1)*len(load.Lines)/len(faults)]
-		// Every other fault strikes early in the features' rounds, which the short ones would otherwise never meet.
-		early := i%2 == 1
-		if !early {
-			features.askForRound()
-		}
-		if (i+1)**faultBulk/100 > i**faultBulk/100 {
+		if i%5 == 4 {
 			c.Load(part...)
 			require.NoError(t, backfill.Seal(t.Context(), c.Pool))
 		} else {
@@ -92,7 +88,8 @@ func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 		}
 		// Each fault strikes while messages are on their way.
 		c.settle(len(part)/2, `crosswalk.items where status = 'received' and type in ('customer', 'order')`)
-		if early {
+		// Every other fault strikes early in a round, which a feature with short ones would otherwise never meet.
+		if i%2 == 0 {
 			features.askForRound()
 			time.Sleep(time.Duration(1+c.random.IntN(60)) * time.Millisecond) // This places the fault, and waits for nothing.
 		}
