@@ -3,6 +3,7 @@ package apply_test
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -136,6 +137,17 @@ func TestContributionsAndReferencesFollowTheirIdentifier(t *testing.T) {
 	l.Settle()
 	hasData(l, "SHOP:1", `{"name":"Crm","phone":"1","web":"w"}`)
 	refersTo("CRM:2", "SHOP:1")
+
+	// An import does as a link does.
+	_, err = repair.Edit{Row: row("CRM:1", ""), Unlink: true}.Run(t.Context(), l.Pool, l.Config)
+	require.NoError(t, err)
+	l.Settle()
+	im := repair.Import{Pool: l.Pool, Config: l.Config}
+	_, err = im.Run(t.Context(), strings.NewReader("type,system_id,entity_id,object_id\nt,CRM,1,"+l.Object("t", "ERP:1").ObjectID))
+	require.NoError(t, err)
+	l.Settle()
+	require.Contains(t, string(l.Object("t", "ERP:1").Data), `"phone":"1"`)
+	refersTo("CRM:2", "ERP:1")
 }
 
 func TestADeleteThatCameFirstCountsOnceAnIdentifyJoinsIt(t *testing.T) {

@@ -36,7 +36,7 @@ func (m *member) forgetMatch() {
 
 // mayHurry leaves out a message that may be an echo, since the id map has a say in that.
 func (p *pass) mayHurry(m *member) bool {
-	return p.caller != nil && p.caller.hurries() && !p.isReport(m) && !p.isPeer(m)
+	return p.caller != nil && p.caller.hurries() && !m.isRepair() && !p.isReport(m) && !p.isPeer(m)
 }
 
 // match has the members adopt the known objects whose rows they match.

@@ -101,7 +101,7 @@ func TestAnImportWakesWaitersReportsItsFaultsAndRoundTrips(t *testing.T) {
 	l.Send("S/o order O:1 r>t/A:007", `S/odd t A:=1+1 B:a,"b"`, "S/gone t A:9", "S/delete t A:9 delete")
 	load := func(into *testkit.Local, file string) (repair.Totals, []int) {
 		var lines []int
-		im := repair.Import{Pool: into.Pool, Rules: into.Config.Rules(), Report: func(line int, _ error) { lines = append(lines, line) }}
+		im := repair.Import{Pool: into.Pool, Config: into.Config, Report: func(line int, _ error) { lines = append(lines, line) }}
 		totals, err := im.Run(t.Context(), strings.NewReader(file))
 		require.NoError(t, err)
 		totals.AuditID = 0

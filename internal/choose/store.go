@@ -288,3 +288,17 @@ func Referrers(ctx context.Context, db pg.DB, own string, to message.Reference) 
 			where c.system_id = $2 and o.type = c.type and o.object_id in (c.entity_id, upper(c.entity_id))
 		) o where c.refers && $1::bigint[] order by 1, 2`, referenceKeys(to), own)
 }
+
+// WithContributions returns the objects of those rows of the id map on which a contribution hangs, sorted.
+func WithContributions(ctx context.Context, db pg.DB, rows []identity.Row) ([]Object, error) {
+	var keys message.Keys
+	var objectIDs []string
+	for _, r := range rows {
+		keys.Add(r.Type, r.Identifier)
+		objectIDs = append(objectIDs, r.ID)
+	}
+	return pg.All[Object](ctx, db, `
+		select distinct type, object_id from unnest($1::text[], $2::text[], $3::text[], $4::text[]) k(type, system_id, entity_id, object_id)
+		where exists (select from crosswalk.contributions c where (c.type, c.system_id, c.entity_id) = (k.type, k.system_id, k.entity_id) offset 0)
+		order by 1, 2`, keys.Types, keys.Systems, keys.Entities, objectIDs)
+}

@@ -18,8 +18,8 @@ type Row struct {
 	Object
 }
 
-// Insert stores the rows that the map lacks, following merges, and registers their objects.
-func Insert(ctx context.Context, tx pgx.Tx, auditID int64, rows []Row) (added int64, err error) {
+// Insert stores the rows that the map lacks, following merges, and registers their objects. It returns those rows.
+func Insert(ctx context.Context, tx pgx.Tx, auditID int64, rows []Row) (added []Row, err error) {
 	var keys message.Keys
 	var names, objectIDs []string
 	var deleted []bool
@@ -31,15 +31,19 @@ func Insert(ctx context.Context, tx pgx.Tx, auditID int64, rows []Row) (added in
 		insert into crosswalk.objects (type, object_id, deleted) select * from unnest($1::text[], $2::text[], $3::boolean[])
 		on conflict do nothing`, keys.Types, objectIDs, deleted)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	tag, err := tx.Exec(ctx, `
+	type stored struct{ Type, System, Entity, ObjectID string }
+	err = pg.Each(ctx, tx, func(s stored) error {
+		added = append(added, Row{s.Type, message.Identifier{SystemID: s.System, EntityID: s.Entity}, Object{ID: s.ObjectID}})
+		return nil
+	}, `
 		insert into crosswalk.identifiers (type, system_id, entity_id, system_name, object_id, audit_id)
 		select type, system_id, entity_id, system_name, coalesce(
 			(select merged_into from crosswalk.objects o where (o.type, o.object_id) = (r.type, r.object_id)), object_id), $6::bigint
 		from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]) r(type, system_id, entity_id, system_name, object_id)
-		on conflict do nothing`, keys.Types, keys.Systems, keys.Entities, names, objectIDs, auditID)
-	return tag.RowsAffected(), err
+		on conflict do nothing returning type, system_id, entity_id, object_id`, keys.Types, keys.Systems, keys.Entities, names, objectIDs, auditID)
+	return added, err
 }
 
 // Ambiguity is a row, by its place from 1, whose identifier leads to several objects.

@@ -186,7 +186,7 @@ func TestAnErasedObjectStaysOutByEveryWayInUntilThatIsLifted(t *testing.T) {
 
 	key, bo := ops.Key{Type: "customer", System: "S", Entity: "pia077"}, s.Object("customer", "S:bo").ObjectID
 	require.ErrorContains(t, errorOf(objectops.On(s.ops()).Link(t.Context(), objectops.LinkRequest{Key: key, ObjectID: bo})), "has been erased")
-	im := repair.Import{Pool: s.Pool, Rules: s.Config.Rules(), Report: func(int, error) {}}
+	im := repair.Import{Pool: s.Pool, Config: s.Config, Report: func(int, error) {}}
 	totals, err := im.Run(t.Context(), strings.NewReader("type,system_id,entity_id,object_id\ncustomer,S,pia077,90\ncustomer,S,x,91\n"))
 	require.NoError(t, err)
 	require.Equal(t, []int64{1, 0, 1}, []int64{totals.Added, totals.Present, totals.Refused})

@@ -95,7 +95,7 @@ mappings:
 	require.NoError(t, records[2].Err)
 
 	var refused []int
-	im := repair.Import{Pool: l.Pool, Rules: l.Config.Rules(), Report: func(line int, _ error) { refused = append(refused, line) }}
+	im := repair.Import{Pool: l.Pool, Config: l.Config, Report: func(line int, _ error) { refused = append(refused, line) }}
 	_, err = im.Run(t.Context(), strings.NewReader(
 		"type,system_id,entity_id,object_id\nt,ERP,42.0,1\nt,ERP,NULL,1\nt,ERP,1,1.0\nt,ERP,2,NULL\nt,ICD,250.0,1\n"))
 	require.NoError(t, err)

@@ -34,7 +34,7 @@ func (o *Ops) ImportMap(ctx context.Context, req ImportRequest) (Imported, error
 	defer func() { _ = r.Close() }()
 	name := req.File.Name
 	im := repair.Import{
-		Pool: o.Pool, Rules: o.Config.Rules(), By: req.By, File: name,
+		Pool: o.Pool, Config: o.Config, By: req.By, File: name,
 		Report: func(line int, problem error) { req.Warn.Printf("%s:%d: %v", name, line, problem) },
 	}
 	var totals Imported

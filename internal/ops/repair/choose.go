@@ -13,6 +13,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/identity"
+	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/step"
@@ -151,4 +152,38 @@ func withOwn(cfg *config.Config, ref message.Reference, objectIDs ...string) mes
 		ref.ID = append(ref.ID, message.Identifier{SystemID: cfg.SystemID, EntityID: message.Normalize(id)})
 	}
 	return ref
+}
+
+// chooseImported has a worker follow imported identifiers, as it does a link. One that leads to several objects waits for a person.
+func chooseImported(ctx context.Context, tx pgx.Tx, cfg *config.Config, by audit.Author, rows []identity.Row) error {
+	ambiguities, err := identity.Ambiguities(ctx, tx, rows)
+	if err != nil {
+		return err
+	}
+	rows = slices.Clone(rows)
+	for _, a := range ambiguities {
+		rows[a.Place-1] = identity.Row{}
+	}
+	rows = slices.DeleteFunc(rows, func(r identity.Row) bool { return r.Type == "" })
+	speaking, err := choose.WithContributions(ctx, tx, rows)
+	if err != nil {
+		return err
+	}
+	var again []message.Parsed
+	for _, o := range speaking {
+		again = append(again, apply.ChooseAgain(cfg, o.Type, o.ID))
+	}
+	moved := map[string][]message.Identifier{}
+	for _, r := range rows {
+		moved[r.Type] = append(moved[r.Type], r.Identifier)
+	}
+	for typ, ids := range moved {
+		referrers, err := chooseReferrers(ctx, tx, cfg, message.Reference{Type: typ, ID: ids})
+		if err != nil {
+			return err
+		}
+		again = append(again, referrers...)
+	}
+	_, err = apply.QueueRepairs(ctx, tx, cfg, apply.By(by.Actor, again), "")
+	return err
 }

@@ -147,9 +147,10 @@ func addIdentifier(ctx context.Context, cfg *config.Config, by audit.Author, row
 		if r.AuditID, err = audit.Record(ctx, tx, by, "link", details, ""); err != nil {
 			return err
 		}
-		if r.Identifiers, err = identity.Insert(ctx, tx, r.AuditID, []identity.Row{row}); err != nil {
+		if _, err := identity.Insert(ctx, tx, r.AuditID, []identity.Row{row}); err != nil {
 			return err
 		}
+		r.Identifiers = 1
 		return relinked(ctx, tx, cfg, by, row, r)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/format/csvfile"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/identity/erased"
@@ -39,13 +40,14 @@ func Export(ctx context.Context, db pg.DB, typ string, w io.Writer) error {
 
 // Import is the import of one file.
 type Import struct {
-	Pool  *pgxpool.Pool
-	Rules message.Rules
-	By    audit.Author
-	File  string
+	Pool   *pgxpool.Pool
+	Config *config.Config
+	By     audit.Author
+	File   string
 	// Report is told of each row that is refused or ambiguous.
 	Report func(line int, problem error)
 
+	rules  message.Rules
 	totals Totals
 	rows   []identity.Row
 	lines  []int
@@ -69,6 +71,7 @@ var ErrNoMap = errors.New("not an id map")
 // Run streams the file into the map. Importing it again adds nothing, so an interrupted import is simply repeated.
 func (im *Import) Run(ctx context.Context, r io.Reader) (Totals, error) {
 	const longestRow = 64 << 10
+	im.rules = im.Config.Rules()
 	file, err := csvfile.Open(r, columns[:4], columns[4:], longestRow)
 	if err != nil {
 		return im.totals, fmt.Errorf("%w: %w", ErrNoMap, err)
@@ -98,7 +101,7 @@ func (im *Import) parse(record csvfile.Row) (row identity.Row, err error) {
 	cells := make([]string, len(columns))
 	for i, name := range columns {
 		cells[i] = strings.TrimSpace(csvfile.Unguard(record.Cell(name)))
-		if err := im.Rules.CheckText(cells[i]); err != nil {
+		if err := im.rules.CheckText(cells[i]); err != nil {
 			return row, fmt.Errorf("%s %w", name, err)
 		}
 		if i < 4 && cells[i] == "" {
@@ -109,19 +112,19 @@ func (im *Import) parse(record csvfile.Row) (row identity.Row, err error) {
 		}
 	}
 	row.Type, row.ID = cells[0], cells[3]
-	if row.Identifier, err = Foreign(im.Rules, cells[1], cells[2]); err != nil {
+	if row.Identifier, err = Foreign(im.rules, cells[1], cells[2]); err != nil {
 		return row, err
 	}
-	if err := im.Rules.CheckWord(row.Identifier); err != nil {
+	if err := im.rules.CheckWord(row.Identifier); err != nil {
 		return row, err
 	}
-	if err := im.Rules.CheckCell(row.SystemID, row.EntityID); err != nil {
+	if err := im.rules.CheckCell(row.SystemID, row.EntityID); err != nil {
 		return row, fmt.Errorf("entity_id %w", err)
 	}
-	if err := im.Rules.CheckCell(im.Rules.Own, row.ID); err != nil {
+	if err := im.rules.CheckCell(im.rules.Own, row.ID); err != nil {
 		return row, fmt.Errorf("object_id %w", err)
 	}
-	if err := im.Rules.CheckWord(message.Identifier{SystemID: im.Rules.Own, EntityID: row.ID}); err != nil {
+	if err := im.rules.CheckWord(message.Identifier{SystemID: im.rules.Own, EntityID: row.ID}); err != nil {
 		return row, fmt.Errorf("object_id %w", err)
 	}
 	row.SystemName = cells[4]
@@ -147,14 +150,8 @@ func (im *Import) flush(ctx context.Context) (err error) {
 		return nil
 	}
 	if im.totals.AuditID == 0 {
-		if im.totals.AuditID, err = audit.Record(
-			ctx,
-			im.Pool,
-			im.By,
-			"import",
-			audit.Details{File: text.Clip(im.File, 1024)},
-			"",
-		); err != nil {
+		details := audit.Details{File: text.Clip(im.File, 1024)}
+		if im.totals.AuditID, err = audit.Record(ctx, im.Pool, im.By, "import", details, ""); err != nil {
 			return err
 		}
 	}
@@ -168,13 +165,13 @@ func (im *Import) flush(ctx context.Context) (err error) {
 	var barred []bool
 	var allowed []identity.Row
 	added, err := pg.FromTx(ctx, im.Pool, func(tx pgx.Tx) (int64, error) {
-		if err := identity.CheckForms(ctx, tx, im.Rules.Forms); err != nil {
+		if err := identity.CheckForms(ctx, tx, im.rules.Forms); err != nil {
 			return 0, err
 		}
 		if err := identity.LockTypes(ctx, tx, types...); err != nil {
 			return 0, err
 		}
-		if barred, err = erasedRows(ctx, tx, im.Rules, im.rows); err != nil {
+		if barred, err = erasedRows(ctx, tx, im.rules, im.rows); err != nil {
 			return 0, err
 		}
 		allowed = nil
@@ -184,7 +181,10 @@ func (im *Import) flush(ctx context.Context) (err error) {
 			}
 		}
 		added, err := identity.Insert(ctx, tx, im.totals.AuditID, allowed)
-		if err != nil || added == 0 {
+		if err != nil || len(added) == 0 {
+			return 0, err
+		}
+		if err := chooseImported(ctx, tx, im.Config, im.By, added); err != nil {
 			return 0, err
 		}
 		var b pgx.Batch
@@ -192,7 +192,7 @@ func (im *Import) flush(ctx context.Context) (err error) {
 		if err := pg.Send(ctx, tx, &b); err != nil {
 			return 0, err
 		}
-		return added, audit.Count(ctx, tx, im.totals.AuditID, added)
+		return int64(len(added)), audit.Count(ctx, tx, im.totals.AuditID, int64(len(added)))
 	})
 	if err != nil {
 		return err

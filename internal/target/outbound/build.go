@@ -130,10 +130,6 @@ func (b builder) build(ctx context.Context, tx pgx.Tx, n news, e feed.Event) (*m
 	if read == nil {
 		return nil, errors.New("its handler has no Read")
 	}
-	if b.config.Chooses(n.typ) {
-		snapshot, err := read(ctx, tx, n.typ, n.objectID)
-		return m, cmp.Or(err, b.describe(ctx, tx, m, snapshot))
-	}
 	c, err := lockClock(ctx, tx, n.typ, n.objectID)
 	if err != nil {
 		return nil, err
@@ -145,9 +141,12 @@ func (b builder) build(ctx context.Context, tx pgx.Tx, n news, e feed.Event) (*m
 	c = maps.Collect(maps.All(c))
 	shape := held.ShapeOf(b.config, n.typ, "")
 	c.see(shape, snapshot, true)
+	if snapshot != nil {
+		c.withdraw(m)
+	}
 	// Edits can cross only with a target that has told us its own id of the object, or in a ring of Crosswalks.
 	answers := c[alive].Shared || slices.ContainsFunc(m.ID, func(id message.Identifier) bool { return id.SystemID == message.Normalize(n.target) })
-	if wanted := b.config.Feed.Targets[n.target].Contributions; answers && (wanted == nil || *wanted) {
+	if wanted := b.config.Feed.Targets[n.target].Contributions; answers && !b.config.Chooses(n.typ) && (wanted == nil || *wanted) {
 		m.Contributions = c.stamp(shape, m)
 	}
 	var batch pgx.Batch

@@ -1,12 +1,14 @@
 package outbound
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/crosswalk/crosswalk/internal/format/jq"
@@ -83,6 +85,38 @@ func (c clock) see(shape *held.Shape, s *handler.Snapshot, changed bool) {
 			c[name] = t
 		}
 	}
+}
+
+// withdraw gives a message a null for each value that the object has had and now lacks. The receiver would otherwise keep it.
+func (c clock) withdraw(m *message.Message) {
+	none := held.Digest(held.Spell(nil))
+	for name, t := range c {
+		switch path := held.Path(name); {
+		case t.Digest != none:
+		case path[0] == held.Data && len(path) > 1:
+			m.Data = withNull(m.Data, path[1:])
+		case path[0] == held.Refs && len(m.Refs[path[1]].Items) == 0 && !m.Refs[path[1]].List:
+			m.Refs[path[1]] = message.References{Items: []message.Reference{{}}}
+		}
+	}
+}
+
+// withNull returns JSON with a null at a path, unless something stands there or in the way.
+func withNull(data []byte, path []string) []byte {
+	if len(path) == 0 && len(data) == 0 {
+		return []byte("null")
+	}
+	members := map[string]jsontext.Value{}
+	if len(path) == 0 || len(data) > 0 && (jsontext.Value(data).Kind() != '{' || json.Unmarshal(data, &members) != nil) {
+		return data
+	}
+	inner := withNull(members[path[0]], path[1:])
+	if bytes.Equal(inner, members[path[0]]) {
+		return data
+	}
+	members[path[0]] = inner
+	data, _ = json.Marshal(members, json.Deterministic(true)) // They were JSON before.
+	return data
 }
 
 // stamp returns a message's values with their times, as the one contribution of its source.

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/crosswalk/crosswalk/internal/feed"
+	"github.com/crosswalk/crosswalk/internal/handler/docstore"
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/objectops"
@@ -207,6 +208,41 @@ func TestWithoutRulesEditsThatCrossEndEqual(t *testing.T) {
 	s1.Exec(`update firms set name = 'later', city = 'Ulm'`)
 	n.post(s1)
 	require.Equal(t, []string{"a|later|Ulm"}, n.agree(t, ""))
+}
+
+func TestWhatADocumentLosesIsLostAtTheReceiverToo(t *testing.T) {
+	for name, yaml := range map[string]string{"without rules": "", "with rules": "types: {firm: {choose: {}}}\n"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s0 := &side{Local: testkit.NewLocal(t, server, yaml+"feed: {targets: {s1: {types: [firm], url: 'http://127.0.0.1/unused', contributions: false}}}")}
+			s1 := &side{Local: testkit.NewLocal(t, server, "")}
+			s0.Config.SystemID, s1.Config.SystemID = "s0", "s1"
+			s0.Runner.Handlers.Default, s1.Runner.Handlers.Default = docstore.Handler(), docstore.Handler()
+			var err error
+			s0.consumer, err = outbound.Consumer(s0.Config, s0.Runner.Handlers)
+			require.NoError(t, err)
+			require.NoError(t, feed.Open(t.Context(), s0.Pool, s0.consumer, true))
+			send := func(line string) {
+				s0.Send(line)
+				n := &network{sides: map[string]*side{"s1": s1}}
+				n.post(s0)
+				for _, l := range n.flying {
+					n.deliver(l)
+				}
+			}
+			send("A/1 firm A:1")
+			send(`B/1 firm B:1 parent>firm/A:1 {"phone": "1", "at": {"city": "Ulm", "zip": 89073.0}, "size": {"staff": 3}}`)
+			send(`A/2 firm A:2 B:1 {"name": "Mill", "at": {"zip": 89073.0}}`)
+			require.Contains(t, string(s1.Object("firm", "B:1").Refs), s1.Object("firm", "A:1").ObjectID)
+			send(`B/2 firm B:1 {"phone": null, "at": {"city": null}, "size": "small"}`)
+			require.JSONEq(t, `{"name": "Mill", "at": {"zip": 89073.0}, "size": "small"}`, string(s1.Object("firm", "B:1").Data))
+			require.Contains(t, string(s1.Object("firm", "B:1").Data), "89073.0")
+			if yaml != "" {
+				send("B/3 firm B:1 delete")
+				require.NotContains(t, string(s1.Object("firm", "B:1").Refs), s1.Object("firm", "A:1").ObjectID)
+			}
+		})
+	}
 }
 
 // editAtRandom edits two firms on all sides, while messages are delayed, overtaken and repeated.
