@@ -10,6 +10,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 // actionsOn returns what can be done to one message.
@@ -72,9 +73,9 @@ func (c *Console) describe(r *request, s messageSelection, n int64, noun string)
 		terms = append(terms, term.Text)
 	}
 	if len(terms) == 0 {
-		return plural(n, noun), []string{"No filter is set, so this takes every " + noun + " that it can."}, nil
+		return text.Plural(n, noun), []string{"No filter is set, so this takes every " + noun + " that it can."}, nil
 	}
-	return plural(n, noun), []string{"The filter is: " + strings.Join(terms, "; ") + ". It counts for all pages of the list."}, nil
+	return text.Plural(n, noun), []string{"The filter is: " + strings.Join(terms, "; ") + ". It counts for all pages of the list."}, nil
 }
 
 var effects = map[messageops.Action]string{
@@ -103,7 +104,7 @@ func (c *Console) previewAct(r *request) (*confirmation, error) {
 	what, points, err := c.describe(r, s, selected.Count, "message")
 	verb := capital(string(req.Action))
 	p := &confirmation{
-		Title: verb + " " + what, Button: verb + " " + plural(selected.Count, "message"), Seen: fmt.Sprint(selected.Version, "/", selected.Newest),
+		Title: verb + " " + what, Button: verb + " " + text.Plural(selected.Count, "message"), Seen: fmt.Sprint(selected.Version, "/", selected.Newest),
 		Points: append(points, effects[req.Action]), Final: req.Action == messageops.Discard,
 	}
 	switch {
@@ -155,7 +156,7 @@ func (c *Console) previewReplay(r *request) (*confirmation, error) {
 		return nil, err
 	}
 	p := &confirmation{
-		Title: "Replay " + what, Button: "Replay " + plural(selected.Count, "record"), Seen: selected.Version,
+		Title: "Replay " + what, Button: "Replay " + text.Plural(selected.Count, "record"), Seen: selected.Version,
 		Points: append(points, "A replay puts a record, as it came in, through today's mapping. Only what differs is applied."),
 	}
 	// A dry run costs as much as the replay.

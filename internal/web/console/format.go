@@ -5,13 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"html/template"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
 	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/text"
@@ -20,7 +18,9 @@ import (
 // functions all return plain strings, so html/template escapes whatever passes through them.
 var functions = template.FuncMap{
 	"static": staticURL, "url": to, "message": messageURL, "messageNumbered": numberURL, "object": objectURL,
-	"count": count, "plural": plural, "clip": text.Clip, "some": text.List, "short": text.ShortID, "sentence": sentence,
+	"count":  func(n any) string { return text.Thousands(reflect.ValueOf(n).Int()) },
+	"plural": func(n any, noun string) string { return text.Plural(reflect.ValueOf(n).Int(), noun) },
+	"clip":   text.Clip, "some": text.List, "short": text.ShortID, "sentence": sentence,
 	"indent": indent, "value": value, "has": slices.Contains[[]string],
 	"reason": reasonName, "selection": selection, "action": actionName, "outcome": outcome, "outboundStatus": outboundStatus,
 	"rule": ruleName, "label": objectops.ObjectState.Name, "nameIn": (*objectops.Comparison).Name, "contradicts": contradicts, "absent": absent,
@@ -33,28 +33,18 @@ var functions = template.FuncMap{
 	"next":  func(n int) int { return n + 1 },
 }
 
-// count takes an integer of any type, as templates have them.
-func count(n any) string { return message.NewPrinter(language.English).Sprintf("%d", n) }
-
-func plural(n any, noun string) string {
-	if count(n) == "1" {
-		return "1 " + noun
-	}
-	return count(n) + " " + noun + "s"
-}
-
 // span rounds a duration down to a unit of which it has at least two.
 func span(d time.Duration) string {
 	const day = 24 * time.Hour
 	switch {
 	case d >= 2*day:
-		return plural(int(d/day), "day")
+		return text.Plural(int(d/day), "day")
 	case d >= 2*time.Hour:
-		return plural(int(d/time.Hour), "hour")
+		return text.Plural(int(d/time.Hour), "hour")
 	case d >= 2*time.Minute:
-		return plural(int(d/time.Minute), "minute")
+		return text.Plural(int(d/time.Minute), "minute")
 	}
-	return plural(int(max(d, 0)/time.Second), "second")
+	return text.Plural(int(max(d, 0)/time.Second), "second")
 }
 
 // sentence makes one of an error's text.

@@ -9,6 +9,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/ops/alikeops"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"
 	"github.com/crosswalk/crosswalk/internal/ops/systemops"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 type homePage struct {
@@ -40,8 +41,8 @@ func (c *Console) home(r *request) error {
 	})
 	for _, t := range feeds.Targets {
 		if t.Refused > 0 {
-			text := plural(t.Refused, "change") + " set aside for the target " + t.Name
-			p.Concerns = append(p.Concerns, systemops.Concern{Text: text, Page: to("/target", "name", t.Name)})
+			what := text.Plural(t.Refused, "change") + " set aside for the target " + t.Name
+			p.Concerns = append(p.Concerns, systemops.Concern{Text: what, Page: to("/target", "name", t.Name)})
 		}
 	}
 	for _, typ := range types {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/feedops"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 func outboxRequest(r *request) feedops.OutboxRequest {
@@ -28,7 +29,7 @@ func (c *Console) previewOutbound(r *request, verb string, points ...string) (*c
 	req, selected, err := c.selectOutbound(r.Context(), r)
 	n := len(selected.Entries)
 	p := &confirmation{
-		Title: verb + " " + count(n) + " for " + req.Target, Button: verb + " " + count(n), Points: points,
+		Title: verb + " " + text.Thousands(n) + " for " + req.Target, Button: verb + " " + text.Thousands(n), Points: points,
 		Seen: selected.Version, Outbound: selected.Entries[:min(n, mostListed)],
 	}
 	if n == 0 {

@@ -154,7 +154,7 @@ func eachInState(r *request, listing *indexops.Listing, limit int, emit func(sea
 // upTo writes a count that has stopped at a bound.
 func upTo(n int) string {
 	if n > ops.MostCounted {
-		return "More than " + count(ops.MostCounted)
+		return "More than " + text.Thousands(ops.MostCounted)
 	}
-	return count(n)
+	return text.Thousands(n)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/messageops"
+	"github.com/crosswalk/crosswalk/internal/text"
 )
 
 func undoRequest(r *request) (req messageops.UndoRequest, err error) {
@@ -29,14 +30,14 @@ func (c *Console) previewUndo(r *request) (*confirmation, error) {
 		return p, nil
 	}
 	p.Points = []string{
-		"Things will be as if its " + plural(plan.Messages, "message") + " had never come. Later changes and corrections keep their effect.",
+		"Things will be as if its " + text.Plural(plan.Messages, "message") + " had never come. Later changes and corrections keep their effect.",
 		"The undo can itself be taken back.",
 	}
 	if req.Revert != 0 {
-		p.Title, p.Button, p.Points = "Take an undo back", "Take it back", []string{"Its " + plural(plan.Messages, "message") + " will count again."}
+		p.Title, p.Button, p.Points = "Take an undo back", "Take it back", []string{"Its " + text.Plural(plan.Messages, "message") + " will count again."}
 	}
 	if p.Tally, p.Obstacles, p.Seen = &plan.Tally, plan.Obstacles, plan.Version; plan.Unfinished > 0 {
-		p.Points = append(p.Points, count(plan.Unfinished)+" of them have not finished, and are discarded.")
+		p.Points = append(p.Points, text.Thousands(plan.Unfinished)+" of them have not finished, and are discarded.")
 	}
 	if plan.LeftCount > 0 && plan.LeftCount < plan.Messages && !req.Partly {
 		p.Other = &link{Text: "Undo only the others", URL: with(r.here(), "partly", "true")}

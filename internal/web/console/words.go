@@ -108,17 +108,17 @@ func actionName(action string) string {
 func outcome(e *audit.Entry) string {
 	switch e.Action {
 	case string(messageops.Retry), string(messageops.Suspend), string(messageops.Discard):
-		return plural(e.Changed, "message") + " " + messageops.Past(messageops.Action(e.Action)) + "."
+		return text.Plural(e.Changed, "message") + " " + messageops.Past(messageops.Action(e.Action)) + "."
 	case "replay":
-		return "Replayed: " + plural(e.Changed, "record") + " changed."
+		return "Replayed: " + text.Plural(e.Changed, "record") + " changed."
 	case "link", "unlink":
 		return sentence(e.Action + "ed " + text.List(e.Details.Identifiers, 3))
 	case "merge", "unmerge":
-		return sentence(e.Action + "d: " + plural(e.Changed, "identifier") + " moved")
+		return sentence(e.Action + "d: " + text.Plural(e.Changed, "identifier") + " moved")
 	case "undo":
-		return plural(e.Changed, "message") + " undone."
+		return text.Plural(e.Changed, "message") + " undone."
 	case "redo":
-		return plural(e.Changed, "message") + " brought back."
+		return text.Plural(e.Changed, "message") + " brought back."
 	case "correct":
 		return "Corrected or released: " + e.Details.Selection + "."
 	case "alike accept":
@@ -128,9 +128,9 @@ func outcome(e *audit.Entry) string {
 	case "alike reopen":
 		return "The decision is taken back."
 	case "load":
-		return "Loading " + plural(e.Changed, "record") + " of " + e.Details.File + "."
+		return "Loading " + text.Plural(e.Changed, "record") + " of " + e.Details.File + "."
 	case "import":
-		return plural(e.Changed, "identifier") + " added."
+		return text.Plural(e.Changed, "identifier") + " added."
 	case "prefer":
 		return text.List(e.Details.Identifiers, 1) + " is sent out from now on."
 	case "sources run":
@@ -142,11 +142,11 @@ func outcome(e *audit.Entry) string {
 	case "erase":
 		return "Erased. Temporal takes a minute or two to delete the workflows."
 	case "feed resend":
-		return count(e.Changed) + " put back in line for the target."
+		return text.Thousands(e.Changed) + " put back in line for the target."
 	case "feed discard":
-		return count(e.Changed) + " discarded, and not sent to the target."
+		return text.Thousands(e.Changed) + " discarded, and not sent to the target."
 	}
-	return sentence(e.Action + ": " + count(e.Changed) + " changed")
+	return sentence(e.Action + ": " + text.Thousands(e.Changed) + " changed")
 }
 
 var ruleWords = strings.NewReplacer("[", "", "]", "", ", ", ", then ", `"*"`, "the newest", "*", "the newest")
