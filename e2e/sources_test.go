@@ -55,6 +55,12 @@ func TestASourceIsDraftedRunsByItselfAndOutlivesItsWorkerAndItsWorkflow(t *testi
 	require.Equal(t, 2*pages, e.Count(`crosswalk.messages`))
 	require.Regexp(t, `Source companies +paused, last good run`, e.starter("status"))
 
+	// Another sender's backfill does not keep it waiting.
+	eventually(t, "its own backfill has ended", func() bool { return e.Count(`crosswalk.backfill`) == 0 })
+	e.Exec(`insert into crosswalk.backfill (open_until) values ('infinity')`)
+	require.Contains(t, e.starter("sources", "run", "companies", "--wait"), "0 messages")
+	require.Equal(t, 1, e.Count(`crosswalk.backfill`))
+
 	before := asked.Load()
 	e.starter("sources", "resume", "companies")
 	eventually(t, "its schedule has made two runs", func() bool { return asked.Load() >= before+2*pages })

@@ -101,9 +101,8 @@ func (ran Ran) settled(ctx context.Context, o *Ops, done step.Fetched) (Ran, err
 	err = loop.Poll(ctx, 200*time.Millisecond, func() (still bool, err error) {
 		// One that waits may be about to be woken.
 		err = o.Pool.QueryRow(ctx, `
-			select not exists (select from crosswalk.items where $1 in ('', source) and id <= $2 and status = 'received')
-				and not exists (select from crosswalk.backfill) and not exists (select from crosswalk.wakeups)
-				and not exists (select from crosswalk.signals)`, system, last).Scan(&still)
+			select not exists (select from crosswalk.items where $1 in ('', source) and id <= $2 and (status = 'received' or status = 'waiting' and (
+				exists (select from crosswalk.backfill) or exists (select from crosswalk.wakeups) or exists (select from crosswalk.signals))))`, system, last).Scan(&still)
 		return still, err
 	})
 	if err == nil {
