@@ -27,7 +27,9 @@ func (c *chaos) configuring() feature {
 		return c.apply(ctx, fmt.Sprintf(`ERP/tariff%d tariff EAN:%[1]d {"name": "ERP"}`, n), fmt.Sprintf(`CRM/tariff%d tariff EAN:%[1]d {"name": "CRM"}`, n))
 	}
 	check := func(t *testing.T, s *testkit.Store, rounds int) {
-		assert.Equal(t, rounds+1, s.Count(`crosswalk.revisions`))
+		// An apply that is repeated after a fault makes another, since the file has a secret written out. A worker that starts again makes none.
+		assert.GreaterOrEqual(t, s.Count(`crosswalk.revisions where applied`), rounds)
+		assert.Equal(t, 1, s.Count(`crosswalk.revisions where not applied`))
 		for n := range rounds {
 			assert.JSONEq(t, fmt.Sprintf(`{"name": %q}`, winners[n%2]), string(s.Object("tariff", fmt.Sprint("EAN:", n)).Data), "round %d", n)
 		}
