@@ -135,7 +135,7 @@ func Seek(ctx context.Context, tx pgx.Tx, cfg *config.Config, name, to string) e
 			return nil, &SeekError{fmt.Sprintf("the watermark is %s, and %q is of another kind", p.Watermark, to)}
 		}
 		w.Wall = p.Watermark.Wall
-		p.Watermark, p.Open, p.Held = w, nil, 0
+		p.Watermark, p.Settling, p.Open, p.Held = w, settling{Settled: w}, nil, 0
 		return json.Marshal(p)
 	})
 	if err != nil || !idle {

@@ -25,6 +25,7 @@ import (
 // position is stored with each batch.
 type position struct {
 	Watermark watermark `json:"watermark,omitzero"`
+	Settling  settling  `json:"settling,omitzero"`
 	// Held counts the runs in a row that have left the watermark where it was, since their pages may have shifted.
 	Held int `json:"held,omitzero"`
 	// Completed is the start of the last complete run. Loaded means that a run has ended.
@@ -42,6 +43,8 @@ type progress struct {
 	// Settings stands for those that it has begun under.
 	Settings string `json:"settings"`
 	Backfill bool   `json:"backfill,omitzero"`
+	// Rereads means that it begins where the numbers have settled.
+	Rereads bool `json:"rereads,omitzero"`
 	// Numbered counts its records, also those that a query has given twice. Pages counts those that are stored.
 	Numbered int           `json:"numbered,omitzero"`
 	Pages    int           `json:"pages,omitzero"`
@@ -111,15 +114,19 @@ func (s *Source) begin(ctx context.Context, by *runner.Run, stored json.RawMessa
 	r.resumed = p.Open != nil && p.Open.Settings == s.settings() && (p.Open.Complete || !s.Wish.Complete)
 	if !r.resumed {
 		due := s.Complete != nil && time.Since(p.Completed) >= time.Duration(s.Complete.Every)
-		p.Open = &progress{Settings: s.settings(), Backfill: !p.Loaded, Run: Run{
+		p.Open = &progress{Settings: s.settings(), Backfill: !p.Loaded, Rereads: p.Settling.due(s.Overlap), Run: Run{
 			ID: time.Now().UTC().Format("20060102T150405.000Z-") + uuid.NewString()[:4], Began: time.Now(),
 			Complete: due || s.Wish.Complete,
 		}}
 	}
 	r.progress = p.Open
 	r.Problem, r.Backfill = "", r.Backfill || s.Wish.Backfill
+	from := p.Watermark
+	if r.Rereads {
+		from = p.Settling.Settled
+	}
 	if !r.Complete {
-		r.since = p.Watermark.since(s.Overlap, s.config.Mappings[s.Mapping].TimeZone.Location())
+		r.since = from.since(s.Overlap, s.config.Mappings[s.Mapping].TimeZone.Location())
 	}
 	// A run that has stored nothing begins afresh, so that it does not go by a start that is long past.
 	if r.resumed && r.Numbered == 0 {
@@ -192,6 +199,7 @@ func (r *run) advance() {
 		return
 	}
 	p.Watermark, p.Held = p.Watermark.or(r.Stamps.Highest), 0
+	p.Settling.follow(p.Watermark, r.Rereads)
 }
 
 // limit returns the most records that a complete run may lack.

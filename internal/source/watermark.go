@@ -87,6 +87,31 @@ func (w watermark) since(overlap *config.Lookback, zone *time.Location) jq.Value
 	return w.Time.Add(-back.Duration - time.Duration(back.Number)*time.Second).UTC().Format(time.RFC3339)
 }
 
+// settling is the overlap for numbers that are no times, such as a row version. A transaction may draw one and commit
+// after a higher one has been read, so each stretch of numbers is read once more when the overlap has passed.
+type settling struct {
+	// Settled is how far that has been done. Seen is the end of the next stretch, and SeenAt when that was read.
+	Settled watermark `json:"settled,omitzero"`
+	Seen    watermark `json:"seen,omitzero"`
+	SeenAt  time.Time `json:"seen_at,omitzero"`
+}
+
+// due reports whether a run that begins now reads the stretch again.
+func (s settling) due(overlap *config.Lookback) bool {
+	wait := cmp.Or(overlap, &config.Lookback{Duration: usualOverlap}).Duration
+	return !s.Seen.isZero() && wait > 0 && time.Since(s.SeenAt) >= wait
+}
+
+// follow takes the watermark after a run, which may have read the stretch again.
+func (s *settling) follow(w watermark, reread bool) {
+	if reread {
+		*s = settling{Settled: s.Seen}
+	}
+	if s.Seen.isZero() && w.Number != nil && w.unit(time.Now()) == 0 && w.String() != s.Settled.String() {
+		s.Seen, s.SeenAt = w, time.Now()
+	}
+}
+
 var (
 	plainNumber = regexp.MustCompile(`^-?\d{1,30}(\.\d{1,12})?$`)
 	hasZone     = regexp.MustCompile(`\d:\d\d.*([A-Za-z]|[-+]\d\d(:?\d\d)?)$`)
