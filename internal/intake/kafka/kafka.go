@@ -42,7 +42,7 @@ type entry struct {
 	connection []kgo.Opt
 }
 
-// reader is an entry while it is read. Kafka's group takes the place of a lease and of a stored position.
+// reader is an entry while it is read. Kafka's group takes the place of a lease.
 type reader struct {
 	*entry
 	*runner.Run

@@ -9,6 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crosswalk/crosswalk/internal/loop"
 )
 
 type partition struct {
@@ -19,17 +21,17 @@ type partition struct {
 // fromStart stands for the offset of a partition that is read from its start.
 const fromStart = -1
 
-// offsets guards the group's offsets against another topic of the same name, and against a log that has lost records.
+// offsets guards the group's offsets against another topic of the same name, and against a log or a database that has
+// lost records.
 type offsets struct {
 	topics
-	// resume decides about an offset that has another topic's label.
-	resume func(ctx context.Context, o *offsets, at partition, offset int64, l label) (int64, error)
+	in *reader
 
 	mu sync.Mutex
 	// next has the offset that each partition should go on with. It lacks those that are read from their start.
 	next map[partition]int64
-	// foreign has the labels that adjust has yet to look into.
-	foreign map[partition]label
+	// labels has those of the offsets that adjust has yet to look into.
+	labels map[partition]label
 	// read has the last record of each fetch that has not been committed yet, and of the last that has.
 	read map[partition][]mark
 }
@@ -41,11 +43,16 @@ type mark struct {
 
 func (in *reader) newOffsets(found topics) *offsets {
 	return &offsets{
-		topics: found, resume: in.resume, next: map[partition]int64{}, foreign: map[partition]label{}, read: map[partition][]mark{},
+		topics: found, in: in, next: map[partition]int64{}, labels: map[partition]label{}, read: map[partition][]mark{},
 	}
 }
 
 func (o *offsets) id(topic string) string { return fmt.Sprintf("%x", o.ids[topic]) }
+
+// part names a partition in the database.
+func (o *offsets) part(at partition) string {
+	return fmt.Sprintf("%s %s %s %d", o.in.kafka.Group, at.topic, o.id(at.topic), at.number)
+}
 
 // stored notes the last record of each partition among those that may now be committed.
 func (o *offsets) stored(records []*kgo.Record) {
@@ -95,11 +102,11 @@ func (o *offsets) fetched(_ context.Context, _ *kgo.Client, response *kmsg.Offse
 				at := partition{topic, p.Partition}
 				o.next[at] = p.Offset
 				delete(o.read, at)
-				delete(o.foreign, at)
+				delete(o.labels, at)
 				if l, ours := parseLabel(p.Metadata); p.Offset < 0 {
 					delete(o.next, at)
-				} else if ours && l.topicID != o.id(topic) {
-					o.foreign[at] = l
+				} else if ours {
+					o.labels[at] = l
 				}
 			}
 		}
@@ -117,7 +124,7 @@ func (o *offsets) name(t kmsg.OffsetFetchResponseGroupTopic) string {
 	return t.Topic
 }
 
-// adjust says where each partition without an offset of this topic's is read from.
+// adjust says where each partition is read from, if that is not the group's offset.
 func (o *offsets) adjust(
 	ctx context.Context, assigned map[string]map[int32]kgo.Offset,
 ) (map[string]map[int32]kgo.Offset, error) {
@@ -126,28 +133,57 @@ func (o *offsets) adjust(
 			at := partition{topic, number}
 			o.mu.Lock()
 			offset, known := o.next[at]
-			l, foreign := o.foreign[at]
+			l, ours := o.labels[at]
 			o.mu.Unlock()
-			if foreign {
-				var err error
-				if offset, err = o.resume(ctx, o, at, offset, l); err != nil {
-					return nil, err
-				}
-				o.goOn(at, offset)
-				partitions[number] = kgo.NewOffset().At(offset)
+			if !known {
+				offset = fromStart
 			}
-			if !known || offset == fromStart {
+			from, err := o.begin(ctx, at, offset, l, ours)
+			if err != nil {
+				return nil, err
+			}
+			o.goOn(at, from)
+			if from == fromStart {
 				partitions[number] = kgo.NewOffset().AtStart()
+			} else if from != offset || ours && l.topicID != o.id(topic) {
+				partitions[number] = kgo.NewOffset().At(from)
 			}
 		}
 	}
 	return assigned, nil
 }
 
+// begin returns where to go on from the group's offset, and notes that in the database. An offset that a worker has
+// committed is ahead of the database only if that has been restored since. One that an operator has set stands.
+func (o *offsets) begin(ctx context.Context, at partition, offset int64, l label, ours bool) (from int64, err error) {
+	if ours && l.topicID != o.id(at.topic) {
+		if offset, err = o.in.resume(ctx, o, at, offset, l); err != nil {
+			return 0, err
+		}
+		ours = false
+	}
+	err = loop.Until(ctx, o.in.Log, "look up how far "+o.in.Way+" has read", func(ctx context.Context) error {
+		from = offset
+		stored, err := o.in.Place(ctx, o.part(at))
+		switch {
+		case err != nil:
+			return err
+		case !ours || stored == nil:
+			return o.in.SetPlace(ctx, o.part(at), offset)
+		case *stored < offset:
+			from = *stored
+			o.in.Log.WarnContext(ctx, "the database is behind the group's offset, as after a restore; what it lacks is read again",
+				"entry", o.in.Way, "topic", at.topic, "partition", at.number, "offset", max(from, 0))
+		}
+		return nil
+	})
+	return from, err
+}
+
 func (o *offsets) goOn(at partition, offset int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	delete(o.foreign, at)
+	delete(o.labels, at)
 	if o.next[at] = offset; offset == fromStart {
 		delete(o.next, at)
 	}

@@ -25,13 +25,14 @@ func (in *reader) store(ctx context.Context, client *kgo.Client, o *offsets, fet
 func (in *reader) addPartition(
 	ctx context.Context, client *kgo.Client, o *offsets, topic string, p kgo.FetchPartition,
 ) error {
-	id := o.ids[topic]
+	id, part := o.ids[topic], o.part(partition{topic, p.Partition})
 	position, back := o.wentBack(topic, p)
 	if lost := o.advance(topic, p); lost != nil {
 		in.Lost(fmt.Sprintf("%x", id), lost)
 	}
 	for _, r := range p.Records {
 		in.through = append(in.through, r)
+		in.Reach(part, r.Offset+1)
 		switch {
 		case r.Attrs.IsControl():
 		case r.Value == nil && in.kafka.SkipTombstones:
@@ -57,6 +58,7 @@ func (in *reader) addPartition(
 		"the offsets %d to %d in partition %d of the topic %s unpack to more than the limit of %d bytes "+
 			"(CROSSWALK_MAX_REQUEST_BYTES); have them sent again in smaller batches",
 		large.Offset, large.NextOffset-1, p.Partition, topic, in.mostUnpacked()))
+	in.Reach(part, large.NextOffset)
 	if err := in.flush(ctx, client, o); err != nil {
 		return err
 	}

@@ -72,6 +72,7 @@ type Run struct {
 
 	batch         []*intake.Received
 	size, skipped int
+	reached       Places
 }
 
 const (
@@ -104,7 +105,7 @@ func (r *Run) Full() bool { return r.size >= batchBytes }
 // It waits out an outage of the database, since handing deliveries back would reorder them. So it fails only once ctx ends.
 func (r *Run) Commit(ctx context.Context, position json.RawMessage) error {
 	var outcomes []intake.Outcome
-	if len(r.batch) > 0 || r.lease != nil {
+	if len(r.batch) > 0 || len(r.reached) > 0 || r.lease != nil {
 		err := loop.Until(ctx, r.Log, "store what "+r.Way+" has read", func(ctx context.Context) (err error) {
 			// A batch that is committed as its worker stops must still be acknowledged, or it comes again.
 			storing, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
@@ -120,15 +121,17 @@ func (r *Run) Commit(ctx context.Context, position json.RawMessage) error {
 	counts := intake.Account(ctx, r.Log, outcomes)
 	counts.Empty += r.skipped
 	r.Stored(r.Way, counts)
-	r.batch, r.size, r.skipped = nil, 0, 0
+	r.batch, r.size, r.skipped, r.reached = nil, 0, 0, nil
 	return nil
 }
 
 func (r *Run) store(ctx context.Context, tx pgx.Tx, position json.RawMessage) ([]intake.Outcome, error) {
 	var outcomes []intake.Outcome
 	err := r.Storing(ctx, tx, func() (_ json.RawMessage, err error) {
-		outcomes, err = intake.StoreReceived(ctx, tx, r.Config, r.batch)
-		return position, err
+		if outcomes, err = intake.StoreReceived(ctx, tx, r.Config, r.batch); err != nil {
+			return nil, err
+		}
+		return position, r.storePlaces(ctx, tx, r.reached)
 	})
 	return outcomes, err
 }
