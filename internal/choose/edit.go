@@ -53,10 +53,11 @@ func (s *State) AddEdits(r *Rules, edits []Edit, row *message.Message, wasDelete
 		if len(patch.Members) == 0 && !e.Inserted && !wasDeleted {
 			continue
 		}
-		patch.leaves(nil, func(path []string, _ *node) { s.edited = append(s.edited, path) })
+		at := e.At.UnixMicro()
+		patch.leaves(nil, func(path []string, _ *node) { s.edited, at = append(s.edited, path), max(at, s.lastChange(path)+1) })
 		// An edit is news even where it repeats our own earlier value, since the row had another in between.
 		r.seal(patch)
-		said.Patch = overwrite(said.Patch, patch, Stamp{Message: number, Micros: e.At.UnixMicro(), Turn: turn})
+		said.Patch = overwrite(said.Patch, patch, Stamp{Message: number, Micros: at, Turn: turn})
 	}
 	if said.Patch == nil {
 		return nil
@@ -67,6 +68,17 @@ func (s *State) AddEdits(r *Rules, edits []Edit, row *message.Message, wasDelete
 		s.Contributions = append(s.Contributions, own)
 	}
 	return nil
+}
+
+// lastChange returns when any source has last changed the value at a path. An edit of that value comes after this,
+// even if our clock is behind that source's.
+func (s *State) lastChange(path []string) (micros int64) {
+	for _, c := range s.Contributions {
+		if n := c.said.get(path...); n != nil {
+			micros = max(micros, n.newest().Micros)
+		}
+	}
+	return micros
 }
 
 // deleteOwn withdraws all that our own system has said, also about the objects that were merged into this one.

@@ -170,6 +170,15 @@ func TestEditsThatCrossAreKeptOrEndAsTheRulesPick(t *testing.T) {
 	require.Equal(t, []string{"b"}, n.agree(t, ""))
 }
 
+func TestAnEditBeatsTheValueThatItHasSeenWhateverTheClocksSay(t *testing.T) {
+	n, s0, s1 := pair(t)
+	s0.Exec(`insert into firms (tag, name, street, city) values ('a', 'ahead', 'Quay 1', 'Kiel')`)
+	s0.Exec(`update crosswalk.edits set at = at + interval '2m'`)
+	require.Equal(t, []string{"a|ahead|Quay 1|Kiel"}, n.agree(t, ""))
+	s1.Exec(`update firms set name = 'behind', city = 'Ulm'`)
+	require.Equal(t, []string{"a|behind|Quay 1|Ulm"}, n.agree(t, ""))
+}
+
 func TestRowsFromBeforeTheRulesAreSentWithoutClaimingTheirValues(t *testing.T) {
 	n, s0, s1 := pair(t)
 	s0.Exec(`insert into firms (tag, name) values ('old', 'kept'); delete from crosswalk.edits`)
