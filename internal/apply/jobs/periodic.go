@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -44,27 +45,37 @@ func (r *Runner) Tick(ctx context.Context, name string) error {
 		}
 	}
 	return pg.InTx(ctx, r.Pool, func(tx pgx.Tx) error {
-		// A row is stamped when its transaction begins and seen when that commits. So the span ends
-		// where the oldest open transaction began, or that one's rows would fall between two spans.
-		var from *time.Time
-		var span Span
-		err := tx.QueryRow(ctx, `
-			insert into crosswalk.periodic_jobs as j (name) values ($1) on conflict (name) do update set name = j.name
-			returning covered_to, greatest(covered_to, least(now(), (
-				select min(xact_start) from pg_stat_activity where datname = current_database() and backend_type = 'client backend')))`,
-			name).Scan(&from, &span.To)
+		span, err := nextSpan(ctx, tx, name)
 		if err != nil {
 			return err
 		}
-		if from != nil {
-			span.From = *from
-		}
-		err = handler.Guard(ctx, tx, time.Duration(r.Config.QueuePolicy(name).Timeout), func(ctx context.Context, tx pgx.Tx) error {
+		return handler.Guard(ctx, tx, time.Duration(r.Config.QueuePolicy(name).Timeout), func(ctx context.Context, tx pgx.Tx) error {
 			return job.Run(ctx, tx, span)
 		})
-		if err == nil {
-			_, err = tx.Exec(ctx, `update crosswalk.periodic_jobs set covered_to = $2 where name = $1`, name, span.To)
-		}
-		return err
 	})
+}
+
+// nextSpan moves a job's span on. A row is stamped when its transaction begins and seen when that commits. So the span
+// ends where the oldest open transaction began, or that one's rows would fall between two spans.
+//
+// PostgreSQL hides when another role's transaction began, but not its lock. It began after the last look that did not find that.
+func nextSpan(ctx context.Context, tx pgx.Tx, name string) (span Span, err error) {
+	var from, to *time.Time
+	err = tx.QueryRow(ctx, `
+		insert into crosswalk.periodic_jobs as j (name) values ($1) on conflict (name) do update set name = j.name
+		returning covered_to`, name).Scan(&from)
+	if err != nil {
+		return span, err
+	}
+	err = tx.QueryRow(ctx, `
+		with open as (
+			select l.pid || ' ' || l.virtualxid as id, a.xact_start is null as unseen,
+				coalesce(a.xact_start, (j.unseen ->> (l.pid || ' ' || l.virtualxid))::timestamptz, j.looked_at, '-infinity') as began
+			from crosswalk.periodic_jobs j, pg_locks l join pg_stat_activity a using (pid)
+			where j.name = $1 and l.virtualxid = l.virtualtransaction and a.datname = current_database()
+			and a.usesysid is not null and coalesce(a.backend_type, 'client backend') = 'client backend')
+		update crosswalk.periodic_jobs set looked_at = now(), unseen = (select json_object_agg(id, began) from open where unseen),
+			covered_to = nullif(greatest(covered_to, least(now(), (select min(began) from open))), '-infinity')
+		where name = $1 returning covered_to`, name).Scan(&to)
+	return Span{From: *cmp.Or(from, &time.Time{}), To: *cmp.Or(to, &time.Time{})}, err
 }

@@ -34,7 +34,7 @@ type Options struct {
 	Port int
 	// Settings are passed as -c NAME=VALUE.
 	Settings []string
-	// Superuser makes the login of a new server one, for tests that must publish all tables.
+	// Superuser makes the login of a new server one, for tests that must publish all tables or make roles.
 	Superuser bool
 }
 
