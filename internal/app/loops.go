@@ -152,6 +152,13 @@ func (g *generation) databaseLoops() []loop.Loop {
 			},
 		},
 		{
+			Name: "make the outbound messages of objects that could not be read", Gap: time.Second, Looks: []string{outbound.AnyUnread},
+			Limit: g.config.LongestTimeout() + passLimit,
+			Pass: func(ctx context.Context) (bool, error) {
+				return pg.FromTx(ctx, g.pool, func(tx pgx.Tx) (bool, error) { return outbound.Reread(ctx, tx, g.config, g.handlers) })
+			},
+		},
+		{
 			Name: "name objects", Gap: 500 * time.Millisecond, Looks: []string{due.Names.Any()},
 			Pass: (&naming.Follower{Engine: g.engine}).Pass,
 		},

@@ -25,23 +25,33 @@ func OutboundID(event int64, via []string) string {
 	return id
 }
 
-var forwarded = regexp.MustCompile(`^event-\d+;via=(.+)$`)
+var outbound = regexp.MustCompile(`^event-(\d+)(?:;via=(.+))?$`)
+
+// ParseOutboundID is the reverse of OutboundID. Of another id it returns nothing.
+func ParseOutboundID(id string) (event int64, via []string) {
+	match := outbound.FindStringSubmatch(id)
+	if match == nil {
+		return 0, nil
+	}
+	event, _ = strconv.ParseInt(match[1], 10, 64) // Our own numbers fit.
+	for escaped := range strings.SplitSeq(match[2], ",") {
+		if system, err := url.QueryUnescape(escaped); err == nil && system != "" {
+			via = append(via, system)
+		}
+	}
+	return event, via
+}
 
 // Via returns the systems that a message's change has come through, its sender last.
 func Via(m *Message) (via []string) {
-	if match := forwarded.FindStringSubmatch(m.MessageID); match != nil {
-		for escaped := range strings.SplitSeq(match[1], ",") {
-			system, err := url.QueryUnescape(escaped)
-			if err == nil && (Rules{Limits: DefaultLimits()}).CheckText(system) == nil && system != m.Source &&
-				!slices.Contains(via, system) {
-				via = append(via, system)
-			}
+	_, listed := ParseOutboundID(m.MessageID)
+	for _, system := range listed {
+		if (Rules{Limits: DefaultLimits()}).CheckText(system) == nil && system != m.Source && !slices.Contains(via, system) {
+			via = append(via, system)
 		}
 	}
 	return append(via, m.Source)
 }
-
-var outbound = regexp.MustCompile(`^event-\d+(;via=.+)?$`)
 
 // IsOutbound reports whether a message is named as a Crosswalk names its own.
 func IsOutbound(m *Message) bool { return outbound.MatchString(m.MessageID) }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -75,22 +74,21 @@ func (b builder) store(ctx context.Context, tx pgx.Tx, page []feed.Event) error 
 			last[n] = joined
 		}
 	}
-	var batch pgx.Batch
+	var drafts []*draft
 	for _, n := range slices.SortedFunc(maps.Keys(last), func(a, b news) int { return int(last[a].Number - last[b].Number) }) {
-		m, err := b.build(ctx, tx, n, last[n])
-		if err != nil {
-			return fmt.Errorf("%s %s: %w", n.typ, n.objectID, err)
+		drafts = append(drafts, &draft{news: n, event: last[n].Number, via: last[n].Via})
+	}
+	if err := b.fill(ctx, tx, drafts, firstLimit); err != nil {
+		return err
+	}
+	var batch pgx.Batch
+	for _, d := range drafts {
+		if d.body != "" {
+			batch.Queue(`
+				insert into crosswalk.outbox (target, message_id, body, object_type, object_id, refusal, refused_at)
+				values ($1, $2, $3, $4, $5, nullif($6, ''), case when $6 <> '' then clock_timestamp() end)`,
+				d.target, d.messageID(), d.body, d.typ, d.objectID, d.problem)
 		}
-		if m == nil {
-			continue
-		}
-		body, err := message.Encode(m)
-		if err != nil {
-			return err
-		}
-		batch.Queue(`
-			insert into crosswalk.outbox (target, message_id, body, object_type, object_id) values ($1, $2, $3, $4, $5)`,
-			n.target, m.MessageID, string(body), n.typ, n.objectID)
 	}
 	return pg.Send(ctx, tx, &batch)
 }
@@ -110,17 +108,17 @@ func (b builder) concerns(target string, e feed.Event) bool {
 
 // build describes the object as it is now.
 // It returns nil for one that was merged away, whose delete would hit the kept one.
-func (b builder) build(ctx context.Context, tx pgx.Tx, n news, e feed.Event) (*message.Message, error) {
+func (b builder) build(ctx context.Context, tx pgx.Tx, n *draft) (*message.Message, error) {
 	subject, objectID, err := b.reference(ctx, tx, n.typ, n.objectID)
 	if err != nil || objectID != n.objectID {
 		return nil, err
 	}
-	m := &message.Message{MessageID: message.OutboundID(e.Number, nil), Source: b.config.SystemID, Type: n.typ, ID: subject.ID}
+	m := &message.Message{MessageID: n.messageID(), Source: b.config.SystemID, Type: n.typ, ID: subject.ID}
 	if n.identify {
 		m.Operation = message.Identify
 		return m, nil
 	}
-	m.MessageID, m.Version = message.OutboundID(e.Number, e.Via), &e.Number
+	m.Version = &n.event
 	if b.config.Shares(n.target, n.typ) {
 		if err := b.addContributions(ctx, tx, m, n.objectID); err != nil {
 			return nil, err

@@ -102,7 +102,7 @@ var ErrUnknown = errors.New("no such message")
 // Resend puts refused messages back in line, and returns how many. With no ids, it takes all of the target's.
 func Resend(ctx context.Context, pool *pgxpool.Pool, by audit.Author, target string, ids []string) (int64, error) {
 	return change(ctx, pool, by, "feed resend", target, ids,
-		`update crosswalk.outbox set refusal = null, refused_at = null where refusal is not null and`)
+		`update crosswalk.outbox set refusal = null, refused_at = null where refusal is not null and body <> 'null' and`)
 }
 
 // Discard removes messages, and returns how many. With no ids, it takes all that the target has refused.

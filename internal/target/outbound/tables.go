@@ -20,6 +20,9 @@ func init() {
 }
 
 func erase(ctx context.Context, tx pgx.Tx, e *owner.Erasure) error {
+	if err := pg.Lock(ctx, tx, "reread"); err != nil {
+		return err
+	}
 	var b pgx.Batch
 	e.Counted(&b, "outbound messages", `delete from crosswalk.outbox where object_type = $1 and object_id = any($2::text[])`,
 		e.Named.Type, e.ObjectIDs)
