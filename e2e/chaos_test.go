@@ -59,6 +59,7 @@ func newChaos(t *testing.T) *chaos {
 	c.env = envOn(t, &apart, fmt.Sprintf(readFile(t, "testdata/faults.yaml"), c.target.URL, c.sales.URL, c.echoing.URL, c.ledger.URL))
 	c.Config.SystemID = "NEAR"
 	c.Exec(stuckTables)
+	c.Exec(dealersTable)
 	c.toPostgres, c.toAPI = newProxy(t, process.Loopback(port)), newProxy(t, c.stack.TemporalAddress())
 	c.proxied = append(c.variables(),
 		"CROSSWALK_DATABASE_URL="+strings.Replace(c.Config.DatabaseURL, process.Loopback(port), c.toPostgres.address, 1),

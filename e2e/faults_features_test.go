@@ -48,7 +48,7 @@ func (c *chaos) startFeatures() *runningFeatures {
 	r, ctx := &runningFeatures{chaos: c}, c.t.Context()
 	for _, f := range []feature{
 		c.hooks(), c.choosing(), c.exports(), c.replaying(), c.unmerging(), c.erasing(), c.apiTarget(), c.surges(),
-		c.fetching(), c.echoes(), c.joining(), c.undoing(), c.configuring(),
+		c.fetching(), c.echoes(), c.joining(), c.undoing(), c.configuring(), c.matching(),
 	} {
 		running := &runningFeature{feature: f, asked: make(chan struct{}, 1)}
 		r.all = append(r.all, running)

@@ -1,6 +1,6 @@
 # The fault suite's configuration. The suite fills in the addresses of the three targets and of the source.
 backfill_above: 100
-systems: {ERP: {}, CRM: {}, SHOP: {}, SURGE: {backfill_above: 10}}
+systems: {ERP: {}, CRM: {}, SHOP: {}, SURGE: {backfill_above: 10}, MAKER: {backfill_above: 10}, REGISTER: {backfill_above: 10}}
 
 types:
   hung: {timeout: 200ms, retry_delay: 100ms, max_retry_delay: 1s, max_attempts: 1000}
@@ -10,6 +10,7 @@ types:
   lead: {choose: {}}
   account: {choose: {}}
   tariff: {choose: {fields: {name: [SHOP]}}}
+  dealer: {table: {name: dealers, match: [vat], columns: {vat: vat, name: name, phone: phone}}}
   member:
     choose: {}
     alike: {fields: {name: person, born: date, street: street, email: email}, join: true}
