@@ -138,8 +138,8 @@ func (s *Service) watch(ctx context.Context) {
 		return revision.Answer(limited, s.pool(), s.id, news.Trial, func(r *config.Revision) error { return s.try(limited, r) })
 	}
 	loop.Loop{
-		Name: "follow the configuration", Every: 250 * time.Millisecond, Gap: 10 * time.Millisecond, Notifier: s.notifiers.revision,
-		Limit: idleEvery, Pass: func(limited context.Context) (bool, error) { return false, pass(ctx, limited) },
+		Name: "follow the configuration", Every: 500 * time.Millisecond, Gap: 10 * time.Millisecond, Notifier: s.notifiers.revision,
+		Limit: askLimit, Pass: func(limited context.Context) (bool, error) { return false, pass(ctx, limited) },
 	}.Run(ctx, s.Log)
 }
 

@@ -11,8 +11,12 @@ import (
 	"github.com/crosswalk/crosswalk/internal/loop"
 )
 
-// idleEvery is how often a loop runs that nothing has notified. It is a safety net, and little depends on it.
-const idleEvery = 10 * time.Second
+const (
+	// idleEvery is how often a loop runs that nothing has notified. It is a safety net, and little depends on it.
+	idleEvery = 30 * time.Second
+	// askLimit bounds a question that is asked again and again.
+	askLimit = 10 * time.Second
+)
 
 // withProbe adds a loop that asks one question for all the others, and notifies those that have work. An idle worker does little else.
 func (g *generation) withProbe(loops []loop.Loop) []loop.Loop {
@@ -38,5 +42,5 @@ func (g *generation) withProbe(loops []loop.Loop) []loop.Loop {
 		}
 		return false, err
 	}
-	return append(loops, loop.Loop{Name: "look for work", Every: 100 * time.Millisecond, Limit: idleEvery, Pass: probe})
+	return append(loops, loop.Loop{Name: "look for work", Every: 100 * time.Millisecond, Limit: askLimit, Pass: probe})
 }
