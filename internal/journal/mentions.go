@@ -69,24 +69,12 @@ func Mentioning(ctx context.Context, tx pgx.Tx, keys []int64) (numbers []int64, 
 
 // respellMentions has the messages whose bodies are kept found by their identifiers' new forms.
 func respellMentions(ctx context.Context, tx pgx.Tx, forms message.Forms) error {
-	for after := int64(0); ; {
-		numbers, err := pg.Column[int64](ctx, tx, `select id from crosswalk.bodies where id > $1 order by id limit 1000`, after)
-		if err != nil || len(numbers) == 0 {
-			return err
-		}
-		after = numbers[len(numbers)-1]
-		bodies, err := Bodies(ctx, tx, false, numbers...)
-		if err != nil {
-			return err
-		}
-		var b pgx.Batch
+	return eachBody(ctx, tx, "bodies", func(b *pgx.Batch, _ []int64, bodies []*Body) error {
 		for _, body := range bodies {
 			if forms.SpellAll(&body.Message) {
-				SetMentions(&b, body.Number, &body.Message)
+				SetMentions(b, body.Number, &body.Message)
 			}
 		}
-		if err := pg.Send(ctx, tx, &b); err != nil {
-			return err
-		}
-	}
+		return nil
+	})
 }

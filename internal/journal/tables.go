@@ -128,10 +128,10 @@ func redactEntries(ctx context.Context, tx pgx.Tx, e *owner.Erasure) error {
 	return pg.Send(ctx, tx, &b)
 }
 
-// respellQueued rewrites the envelopes of the unfinished messages. Those whose place in line may be another look again.
-func respellQueued(ctx context.Context, tx pgx.Tx, forms message.Forms) error {
+// eachBody goes through the messages that a table has, a thousand at a time, and sends what fn has queued for them.
+func eachBody(ctx context.Context, tx pgx.Tx, table string, fn func(b *pgx.Batch, numbers []int64, bodies []*Body) error) error {
 	for after := int64(0); ; {
-		numbers, err := pg.Column[int64](ctx, tx, `select id from crosswalk.items where id > $1 order by id limit 1000`, after)
+		numbers, err := pg.Column[int64](ctx, tx, `select id from crosswalk.`+table+` where id > $1 order by id limit 1000`, after)
 		if err != nil || len(numbers) == 0 {
 			return err
 		}
@@ -141,17 +141,27 @@ func respellQueued(ctx context.Context, tx pgx.Tx, forms message.Forms) error {
 			return err
 		}
 		var b pgx.Batch
-		for _, body := range bodies {
-			if !forms.SpellAll(&body.Message) {
-				continue
-			}
-			if err := setEnvelope(&b, body); err != nil {
-				return err
-			}
+		if err := fn(&b, numbers, bodies); err != nil {
+			return err
 		}
-		waits.WakeNow(&b, numbers...)
 		if err := pg.Send(ctx, tx, &b); err != nil {
 			return err
 		}
 	}
+}
+
+// respellQueued rewrites the envelopes of the unfinished messages. Those whose place in line may be another look again.
+func respellQueued(ctx context.Context, tx pgx.Tx, forms message.Forms) error {
+	return eachBody(ctx, tx, "items", func(b *pgx.Batch, numbers []int64, bodies []*Body) error {
+		for _, body := range bodies {
+			if !forms.SpellAll(&body.Message) {
+				continue
+			}
+			if err := setEnvelope(b, body); err != nil {
+				return err
+			}
+		}
+		waits.WakeNow(b, numbers...)
+		return nil
+	})
 }

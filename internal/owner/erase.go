@@ -103,6 +103,13 @@ func (e *Erasure) DeleteByObject(b *pgx.Batch, kind, table string) {
 	}
 }
 
+// RemoveFromLists is for a table whose rows each have a type and a list of object_ids.
+func (e *Erasure) RemoveFromLists(b *pgx.Batch, table string) {
+	b.Queue(`
+		update crosswalk.`+table+` set object_ids = array(select id from unnest(object_ids) id where id <> all($2::text[]))
+		where type = $1 and object_ids && $2::text[]`, e.Named.Type, e.ObjectIDs)
+}
+
 // RedactErrors is for a table whose last_error may quote what it was about. The next attempt writes it anew.
 func (e *Erasure) RedactErrors(b *pgx.Batch, table string) {
 	b.Queue(`

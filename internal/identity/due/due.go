@@ -14,10 +14,7 @@ import (
 func init() {
 	owner.Register(owner.Tables{
 		Names: []string{"due"}, Holds: "id map",
-		Erase: owner.Erase{Finish: owner.Batched(func(b *pgx.Batch, e *owner.Erasure) {
-			const others = `array(select id from unnest(object_ids) id where id <> all($2::text[]))`
-			b.Queue(`update crosswalk.due set object_ids = `+others+` where type = $1 and object_ids && $2::text[]`, e.Named.Type, e.ObjectIDs)
-		})},
+		Erase: owner.Erase{Finish: owner.Batched(func(b *pgx.Batch, e *owner.Erasure) { e.RemoveFromLists(b, "due") })},
 		Merge: owner.Untouched("each follower adds what a merge changes for it"), Respell: owner.NoIdentifiers, Retain: owner.Current,
 	})
 }

@@ -15,10 +15,7 @@ func init() {
 				Clear(b, all...)
 				b.Queue(`delete from crosswalk.signals where item_id = any($1::bigint[])`, all)
 			}),
-			Finish: owner.Batched(func(b *pgx.Batch, e *owner.Erasure) {
-				const others = `array(select id from unnest(object_ids) id where id <> all($2::text[]))`
-				b.Queue(`update crosswalk.wakeups set object_ids = `+others+` where type = $1 and object_ids && $2::text[]`, e.Named.Type, e.ObjectIDs)
-			}),
+			Finish: owner.Batched(func(b *pgx.Batch, e *owner.Erasure) { e.RemoveFromLists(b, "wakeups") }),
 		},
 		Merge:   owner.FollowsIdentifier,
 		Respell: owner.Respell{Rows: map[string]string{"needs": "item_id, need"}},
