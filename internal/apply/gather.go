@@ -169,11 +169,11 @@ func (p *pass) gather(ctx context.Context, tx pgx.Tx, locks *identity.Locks, mor
 }
 
 func (e *Engine) resolve(ctx context.Context, tx pgx.Tx, all []*member) error {
-	var wanted []message.Reference
+	var wanted, repaired []message.Reference
 	for _, m := range all {
 		wanted, m.refs = append(wanted, m.Subject()), nil
 		if m.isRepair() {
-			wanted[len(wanted)-1].ID = nil
+			wanted[len(wanted)-1].ID, repaired = nil, append(repaired, m.Subject())
 		}
 		for _, name := range m.RefNames() {
 			for _, r := range m.Refs[name].Items {
@@ -188,18 +188,18 @@ func (e *Engine) resolve(ctx context.Context, tx pgx.Tx, all []*member) error {
 	if err != nil {
 		return err
 	}
+	// A repair's object is there if Crosswalk knows it, even while the handler has no row.
+	own, err := identity.Known(e.Config.SystemID).Find(ctx, tx, repaired...)
+	if err != nil {
+		return err
+	}
 	for _, m := range all {
 		m.subject, found = found[0], found[1:]
 		for i := range m.refs {
 			m.refs[i].Resolution, found = found[0], found[1:]
 		}
 		if m.isRepair() {
-			// Its object is there if Crosswalk knows it, even while the handler has no row.
-			own, err := identity.Known(e.Config.SystemID).Find(ctx, tx, m.Subject())
-			if err != nil {
-				return err
-			}
-			m.subject = own[0]
+			m.subject, own = own[0], own[1:]
 		}
 	}
 	return adopt(ctx, tx, all)

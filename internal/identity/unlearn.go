@@ -46,7 +46,7 @@ func TaughtByUndone(ctx context.Context, db pg.DB, typ string, objectIDs []strin
 	return pg.All[Taught](ctx, db, `
 		select system_id, system_name, entity_id, object_id, taught_by from unnest($2::text[]) k(id) cross join lateral (
 			select * from crosswalk.identifiers where (type, object_id) = ($1, k.id) offset 0) i
-		where exists (select from crosswalk.messages where id = taught_by and undone_by is not null offset 0)`, typ, objectIDs)
+		where (select undone_by from crosswalk.messages where id = taught_by) is not null`, typ, objectIDs)
 }
 
 // Unlearn takes an identifier off its object, and keeps it for Relearn.

@@ -21,17 +21,18 @@ type Selection struct {
 
 // Select returns a query for the ids of the picked records. Unless f is nil, one of each record's messages must pass it.
 func (s Selection) Select(f *Filter) (string, pgx.NamedArgs) {
-	sql, args := `select id from crosswalk.records where @mapping in ('', mapping) and @export in ('', export)`, pgx.NamedArgs{}
+	from, args := `crosswalk.records`, pgx.NamedArgs{}
 	if f != nil {
 		var passing string
 		passing, args = f.Select("id")
-		sql += ` and id in (
-			select r.id from (` + passing + `) e cross join lateral (
-				select id from crosswalk.records
+		from = `(
+			select distinct r.* from (` + passing + `) e cross join lateral (
+				select id, mapping, export from crosswalk.records
 				where id = (select record from crosswalk.messages m where m.id = e.id) and e.id = any(messages)
 				union all
-				select id from crosswalk.records where failure = e.id) r)`
+				select id, mapping, export from crosswalk.records where failure = e.id offset 0) r) r`
 	}
+	sql := `select id from ` + from + ` where @mapping in ('', mapping) and @export in ('', export)`
 	if len(s.IDs) > 0 {
 		sql += ` and id = any(@records::bigint[])`
 	}

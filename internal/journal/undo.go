@@ -45,23 +45,33 @@ func MarkUndone(b *pgx.Batch, numbers []int64, auditID int64) {
 // selection's mapping and export, and that have had an effect or may yet have one.
 func SelectUndoable(f Filter, s Selection) (string, pgx.NamedArgs) {
 	where, args := f.where()
+	from := entries
 	if s.Mapping+s.Export != "" {
 		// A complete export numbers its files and its attempts. Its deletes have no record, and are known by their names.
-		where += ` and id in (
-			select m.id from crosswalk.records r join crosswalk.messages m on m.record = r.id
-			where @mapping in ('', r.mapping) and (@export in ('', r.export) or r.export ~ @files or r.export ~ @parts
-				and exists (select from crosswalk.exports x where (x.mapping, x.export) = (r.mapping, @export))
-				and not exists (select from crosswalk.exports x where (x.mapping, x.export) = (r.mapping, r.export)))
+		// Messages have no index by record. They are grouped with the records, since a join that is planned before a load has
+		// statistics compares each with each.
+		from = `(
+			with picked as materialized (
+				select id from crosswalk.records r
+				where @mapping in ('', r.mapping) and (@export in ('', r.export) or r.export ~ @files or r.export ~ @parts
+					and exists (select from crosswalk.exports x where (x.mapping, x.export) = (r.mapping, @export))
+					and not exists (select from crosswalk.exports x where (x.mapping, x.export) = (r.mapping, r.export))))
+			select unnest(array_remove(array_agg(number), null)) from (
+				select id, null::bigint from picked
+				union all
+				select record, id from crosswalk.messages where record between (select min(id) from picked) and (select max(id) from picked)
+			) together(record, number) group by record having bool_or(number is null)
 			union all
-			select id from crosswalk.messages where operation = 'delete' and record is null and message_id ~ @deletes)`
+			select id from crosswalk.messages where operation = 'delete' and record is null and message_id ~ @deletes
+		) k(number) cross join lateral (select * from ` + entries + ` where id = k.number offset 0) e`
 		mapping, export := cmp.Or(regexp.QuoteMeta(s.Mapping), `.+`), cmp.Or(regexp.QuoteMeta(s.Export), `.+`)
 		args["mapping"], args["export"] = s.Mapping, s.Export
 		args["parts"], args["deletes"] = `^`+export+`(\.\d+)?(~\d+)?$`, `^`+mapping+`:`+export+`(@[0-9a-f]{8})?#missing-\d+$`
 		args["files"] = `^` + export + `@[0-9a-f]{8}$` // Each of a folder's is an export of its own.
 	}
 	args["repair"] = message.RepairSource
-	return `select id, status from ` + entries + ` where ` + where + ` and status <> 'discarded' and source <> @repair
-		and not exists (select from crosswalk.messages u where u.id = e.id and undone_by is not null)`, args
+	return `select id, status from ` + from + ` where ` + where + ` and status <> 'discarded' and source <> @repair
+		and (select undone_by from crosswalk.messages u where u.id = e.id) is null`, args
 }
 
 // SelectUndone returns such a query for the messages that an undo has taken back.

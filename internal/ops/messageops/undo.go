@@ -60,6 +60,9 @@ func (o *Ops) planUndo(ctx context.Context, req *UndoRequest) (plan undo.Plan, r
 	if r, selection, err = o.selectUndo(ctx, req); err != nil {
 		return plan, r, "", err
 	}
+	if err := r.Settle(ctx, o.Pool); err != nil {
+		return plan, r, "", err
+	}
 	selected, err := ops.SumUp(ctx, o.Pool, r.Query, r.Args)
 	if err != nil {
 		return plan, r, "", err
@@ -68,7 +71,8 @@ func (o *Ops) planUndo(ctx context.Context, req *UndoRequest) (plan undo.Plan, r
 		return plan, r, "", ops.NotFoundf("%s selects no message that has had an effect and is not undone already; "+
 			"a mapping's messages are found only as long as retention keeps their bodies", selection)
 	}
-	types, err := pg.Column[string](ctx, o.Pool, `select distinct type from crosswalk.messages where id in (select id from (`+r.Query+`) s)`, r.Args)
+	types, err := pg.Column[string](ctx, o.Pool, `
+		select distinct (select type from crosswalk.messages m where m.id = s.id) from (`+r.Query+`) s`, r.Args)
 	if err != nil || req.Allowed != nil && slices.ContainsFunc(types, func(typ string) bool { return !slices.Contains(req.Allowed, typ) }) {
 		return plan, r, "", cmp.Or(err, ops.Refusedf("some of these messages are about a type that you do not look after"))
 	}

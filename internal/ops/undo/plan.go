@@ -31,6 +31,16 @@ type Request struct {
 	Redo bool
 }
 
+// Settle runs the query once, and puts its result in its place. So what is undone is what has been planned and allowed.
+func (r *Request) Settle(ctx context.Context, db pg.DB) error {
+	var numbers []int64
+	var statuses []string
+	err := db.QueryRow(ctx, `select array_agg(id), array_agg(status) from (`+r.Query+`) s`, r.Args).Scan(&numbers, &statuses)
+	r.Query = `select * from unnest(@numbers::bigint[], @statuses::text[]) s(id, status)`
+	r.Args = pgx.NamedArgs{"numbers": numbers, "statuses": statuses}
+	return err
+}
+
 // Plan is what an undo would do.
 type Plan struct {
 	// Messages counts those that are selected. Unfinished ones among them would be discarded.
