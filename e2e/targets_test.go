@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/crosswalk/crosswalk/internal/alike"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/testkit/crm"
@@ -79,7 +80,9 @@ func (e *env) atRest() {
 	eventuallyWithin(e.t, 3*process.Patience, "the exchange is at rest", func() bool {
 		return e.Count(`crosswalk.consumers, crosswalk.feed where name = 'outbound' and watermark = newest
 			and not exists (select from crosswalk.new_events) and not exists (select from crosswalk.items where active)
-			and not exists (select from crosswalk.due where follower = 'alike') and not exists (select from crosswalk.unsent where status = 'due')`) == 1
+			and not exists (select from crosswalk.due where follower = 'alike') and not exists (
+				select from crosswalk.unsent u where status = 'due' or (status, parent_type) = ('waiting', '') and not `+
+			alike.Holds("u.type", "u.object_id")+`)`) == 1
 	})
 	require.Empty(e.t, e.Texts(`select note from crosswalk.items`))
 }

@@ -51,7 +51,7 @@ func TestSelectingAFreshLoadTakesNoLongerThanReadingIt(t *testing.T) {
 			Plan planNode `json:"Plan"`
 		}
 		require.NoError(t, h.Pool.QueryRow(t.Context(), `explain (analyze, format json) `+query, args).Scan(&plans))
-		assert.EqualValues(t, size, plans[0].Plan.Rows, name)
+		assert.Equal(t, size, int(plans[0].Plan.Rows), name)
 		assert.Less(t, plans[0].Plan.rowsSeen(), 50.0*size, name)
 	}
 }

@@ -107,8 +107,8 @@ const checks = `
 	select 'retries: ' || name || ' has used ' || retries from m where retries > $3::integer and type <> 'hung'
 	union all
 	select 'once: ' || name || ' is ' || m.status || ' and had ' || count(n) || ' effects' from m left join e using (name)
-	-- An echo calls no handler.
-	group by name, m.status, m.source having count(n) <> (m.status = 'done')::integer and (count(n) > 0 or m.source <> 'ECHO')
+	-- An echo calls no handler, and that of the dealers' table notes no effect.
+	where m.type <> 'dealer' group by name, m.status, m.source having count(n) <> (m.status = 'done')::integer and (count(n) > 0 or m.source <> 'ECHO')
 	union all
 	select 'one object: ' || thing || ' has ' || count(distinct written) from own group by thing
 	having count(distinct written) > 1 or bool_or(written <> object_id)
