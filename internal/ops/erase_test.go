@@ -26,6 +26,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/ops/operate"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
+	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/testkit"
 )
 
@@ -311,4 +312,32 @@ func TestAnErasureNamesAnUnfinishedMessageWithTheSameEmailAddress(t *testing.T) 
 		`S/3 customer B:3 update {"mail":"sophia@example.com"}`)
 	require.Equal(t, []string{"unfinished messages under other identifiers that have its email address; --also erases one: #2"},
 		mustErase(l, "customer", "A:1").Left)
+}
+
+func TestATransactionWithAnOlderSnapshotCannotBringAnErasedObjectBack(t *testing.T) {
+	l := testkit.NewLocal(t, server, "")
+	l.Send("S/1 customer S:1", "S/2 customer S:2")
+	begin := func() pgx.Tx {
+		tx, err := l.Pool.BeginTx(t.Context(), pgx.TxOptions{IsoLevel: pgx.RepeatableRead})
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = tx.Rollback(context.WithoutCancel(t.Context())) })
+		_, err = tx.Exec(t.Context(), `select`)
+		require.NoError(t, err)
+		return tx
+	}
+	// The first erasure makes the key, and the second finds it.
+	for _, id := range []string{"S:1", "S:2"} {
+		records := l.Records("S/again customer " + id)
+		older := begin()
+		mustErase(l, "customer", id)
+		_, err := intake.StoreTx(t.Context(), older, l.Config, records)
+		require.Equal(t, "40001", pg.Code(err), err)
+		require.NoError(t, older.Rollback(t.Context()))
+
+		retried := begin()
+		receipts, err := intake.StoreTx(t.Context(), retried, l.Config, records)
+		require.NoError(t, err)
+		require.True(t, receipts[0].Erased())
+		require.NoError(t, retried.Commit(t.Context()))
+	}
 }

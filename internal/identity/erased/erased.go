@@ -27,12 +27,23 @@ var gate = pg.LockKey("erasure")
 type Key []byte
 
 // Enter is for whoever is about to store identifiers. No erasure runs until the transaction ends.
-func Enter(ctx context.Context, tx pgx.Tx) (k Key, err error) {
+// Under repeatable read it fails, as a write would, if an erasure has come since the snapshot and so cannot be seen.
+func Enter(ctx context.Context, tx pgx.Tx) (Key, error) {
 	var b pgx.Batch
 	b.Queue(`select pg_advisory_xact_lock_shared($1)`, gate)
-	pg.QueueEach(&b, func(r struct{ Key []byte }) error { k = r.Key; return nil }, `select key from crosswalk.erasure_key`)
-	err = pg.Send(ctx, tx, &b)
-	return k, err
+	type row struct {
+		Key         []byte
+		OldSnapshot bool
+	}
+	var r row
+	pg.QueueEach(&b, func(found row) error { r = found; return nil }, `
+		select key, current_setting('transaction_isolation') <> 'read committed' and not current_setting('transaction_read_only')::boolean
+		from crosswalk.erasure_key`)
+	err := pg.Send(ctx, tx, &b)
+	if err == nil && r.OldSnapshot {
+		_, err = tx.Exec(ctx, `select crosswalk.see_erasures()`)
+	}
+	return r.Key, err
 }
 
 // Exclude waits for all who have entered, and keeps others out until the transaction ends.
@@ -40,7 +51,10 @@ func Exclude(ctx context.Context, tx pgx.Tx) (Key, error) {
 	if err := pg.LockAll(ctx, tx, nil, []int64{gate}); err != nil {
 		return nil, err
 	}
-	if _, err := tx.Exec(ctx, `insert into crosswalk.erasure_key (key) values ($1) on conflict do nothing`, newKey()); err != nil {
+	// The row is written each time, for Enter to notice.
+	_, err := tx.Exec(ctx, `
+		insert into crosswalk.erasure_key as k (key) values ($1) on conflict (only_row) do update set key = coalesce(k.key, $1)`, newKey())
+	if err != nil {
 		return nil, err
 	}
 	return Enter(ctx, tx)
