@@ -37,9 +37,6 @@ func ringWith(t *testing.T, more string, systems ...string) (ring []*env) {
 		e.Config.SystemID, e.Config.HTTPAddress = system, addresses[i]
 		// Each counts from a number of its own, so that a mixed-up id shows.
 		e.Exec(readFile(t, dir+"tables.sql") + fmt.Sprintf(`alter table customers alter id restart with %d`, 100*(i+1)))
-		e.starter("feed", "watch", "customers", "--key", "id", "--type", "customer")
-		e.starter("feed", "watch", "orders", "--key", "id", "--type", "order")
-		e.starter("feed", "watch", "order_lines", "--key", "order_id", "--type", "order", "--child")
 		ring = append(ring, e)
 	}
 	return ring

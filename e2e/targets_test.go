@@ -69,8 +69,6 @@ func newOwnAPI(t *testing.T) (*env, *crm.Server) {
 		create table contacts (id serial primary key, name text, company_id integer references companies);
 		alter table companies add foreign key (boss_id) references contacts`)
 	require.Contains(t, e.starter("check"), "companies is not watched")
-	e.starter("feed", "watch", "companies", "--key", "id", "--type", "company")
-	e.starter("feed", "watch", "contacts", "--key", "id", "--type", "contact")
 	return e, target
 }
 

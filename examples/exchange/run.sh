@@ -19,7 +19,6 @@ psql -q "$CROSSWALK_DATABASE_URL" -f $x/tables.sql
 psql -q "$CROSSWALK_DATABASE_URL" -c "insert into erp.debtors values ('0010040', 'Dock Deli', 'hello@dock-deli.example.com', 900)"
 "${bin}worker" &
 until curl -sf http://127.0.0.1:8480/readyz >/dev/null; do sleep 1; done
-"${bin}starter" feed watch customers --key id --type customer
 "${bin}starter" feed publish customer
 
 $x/post shop orders/updated $x/order-1001-updated.json

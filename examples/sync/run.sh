@@ -14,9 +14,6 @@ for system in north south; do
     psql -q "$server/crosswalk" -c "create database $system"
     psql -q "$CROSSWALK_DATABASE_URL" -f examples/sync/tables.sql
   fi
-  "$bin/starter" feed watch customers --key id --type customer
-  "$bin/starter" feed watch orders --key id --type order
-  "$bin/starter" feed watch order_lines --key order_id --type order --child
   "$bin/worker" &
 done
 wait

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/crosswalk/crosswalk/internal/apply"
@@ -23,6 +24,8 @@ import (
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/lookalike"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
+	"github.com/crosswalk/crosswalk/internal/ops/watches"
+	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/temporal/dispatch"
@@ -80,7 +83,8 @@ func (g *generation) check(ctx context.Context, pool *pgxpool.Pool) error {
 	if err := setup.AddTables(ctx, pool, g.config, g.handlers); err != nil {
 		return err
 	}
-	return errors.Join(g.service.checkLentPool(g.connections()), g.checkTargets(), g.checkSources(), g.addBrokers(), g.addSites())
+	_, err := watches.Missing(ctx, pool, g.config)
+	return errors.Join(err, g.service.checkLentPool(g.connections()), g.checkTargets(), g.checkSources(), g.addBrokers(), g.addSites())
 }
 
 // prepare stores what must be there before the first message.
@@ -89,6 +93,10 @@ func (g *generation) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if err := g.openFollowers(ctx); err != nil {
+		return err
+	}
+	// The revision came with its watches, but a table may have been made anew since.
+	if err := pg.InTx(ctx, g.pool, func(tx pgx.Tx) error { return watches.Add(ctx, tx, g.config) }); err != nil {
 		return err
 	}
 	if err := lookalike.Check(g.engine); err != nil {

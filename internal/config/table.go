@@ -24,6 +24,8 @@ type Table struct {
 	// Deleted is a boolean or timestamp column that marks a row instead of removing it.
 	Deleted  string  `yaml:"deleted"`
 	Children []Child `yaml:"children"`
+	// Watch, if it is false, leaves it to the user to write the events that a target needs.
+	Watch *bool `yaml:"watch"`
 	// TimeZone is that of times which carry none, in Data and in timestamp columns.
 	TimeZone Zone    `yaml:"time_zone"`
 	FalseAs  FalseAs `yaml:"false_as"`

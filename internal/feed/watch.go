@@ -19,6 +19,8 @@ type Watch struct {
 	Table, Type string
 	// Key is the column with the object's id, and Group an optional one with its group.
 	Key, Group string
+	// ID, if it is set, takes the place of Key. It returns the SQL for the id in a row, which is null if the row is.
+	ID func(row string) string
 	// Flags gives each flag the columns whose change sets it. A flag with none is always set.
 	Flags map[string][]string
 	// Child says that the rows are parts of the object, so that every change modifies it.
@@ -53,45 +55,51 @@ func locate(ctx context.Context, db pg.DB, name string) (table string, columns [
 
 // Install adds the triggers, in place of any that the table has for the same type.
 func Install(ctx context.Context, pool *pgxpool.Pool, w Watch) error {
-	return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
-		table, columns, err := locate(ctx, tx, w.Table)
-		if err != nil {
-			return err
-		}
-		named := append(slices.Concat(slices.Collect(maps.Values(w.Flags))...), w.Key)
-		if w.Group != "" {
-			named = append(named, w.Group)
-		}
-		for _, name := range named {
-			if !slices.Contains(columns, name) {
-				return refusef("%s has no column %q; it has %s", table, name, strings.Join(columns, ", "))
-			}
-		}
-		if _, err := uninstall(ctx, tx, table, w.Type); err != nil {
-			return err
-		}
-		// Each watch has a function of its own, which reads only its columns. It runs with Crosswalk's
-		// rights, so that whoever may write the table needs none on the feed.
-		var unique string
-		if err := tx.QueryRow(ctx, `select $1::text::regclass::oid::text || clock_timestamp()`, table).Scan(&unique); err != nil {
-			return err
-		}
-		name := triggerName(w.Type)
-		function := fmt.Sprintf("crosswalk.watch_%.8x", sha256.Sum256([]byte(unique+w.Type)))
-		_, err = tx.Exec(ctx, fmt.Sprintf(`
-			create function %[1]s() returns trigger language plpgsql security definer set search_path = pg_catalog, pg_temp as %[2]s;
-			create trigger %[3]s after insert or delete on %[4]s for each row execute function %[1]s();
-			create trigger %[3]s_update after update on %[4]s for each row when (old.* *<> new.*) execute function %[1]s()`,
-			function, literal(w.body()), name, table))
-		return err
-	})
+	return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error { return InstallIn(ctx, tx, w) })
 }
 
-// Watched reports whether a table has the triggers for a type.
-func Watched(ctx context.Context, db pg.DB, table, typ string) (watched bool, err error) {
-	err = db.QueryRow(ctx, `select exists (select from pg_trigger where tgrelid = to_regclass($1) and tgname = $2)`,
-		table, triggerName(typ)).Scan(&watched)
-	return watched, err
+// InstallIn is Install as part of a transaction.
+func InstallIn(ctx context.Context, tx pgx.Tx, w Watch) error {
+	table, columns, err := locate(ctx, tx, w.Table)
+	if err != nil {
+		return err
+	}
+	named := slices.Concat(slices.Collect(maps.Values(w.Flags))...)
+	if w.ID == nil {
+		named, w.ID = append(named, w.Key), func(row string) string { return column(row, w.Key) }
+	}
+	if w.Group != "" {
+		named = append(named, w.Group)
+	}
+	for _, name := range named {
+		if !slices.Contains(columns, name) {
+			return refusef("%s has no column %q; it has %s", table, name, strings.Join(columns, ", "))
+		}
+	}
+	if _, err := uninstall(ctx, tx, table, w.Type); err != nil {
+		return err
+	}
+	// Each watch has a function of its own, which reads only its columns. It runs with Crosswalk's
+	// rights, so that whoever may write the table needs none on the feed.
+	var unique string
+	if err := tx.QueryRow(ctx, `select $1::text::regclass::oid::text || clock_timestamp()`, table).Scan(&unique); err != nil {
+		return err
+	}
+	name := triggerName(w.Type)
+	function := fmt.Sprintf("crosswalk.watch_%.8x", sha256.Sum256([]byte(unique+w.Type)))
+	_, err = tx.Exec(ctx, fmt.Sprintf(`
+		create function %[1]s() returns trigger language plpgsql security definer set search_path = pg_catalog, pg_temp as %[2]s;
+		create trigger %[3]s after insert or delete on %[4]s for each row execute function %[1]s();
+		create trigger %[3]s_update after update on %[4]s for each row when (old.* *<> new.*) execute function %[1]s()`,
+		function, literal(w.body()), name, table))
+	return err
+}
+
+// Watched returns the quoted names of the tables that have the triggers for a type.
+func Watched(ctx context.Context, db pg.DB, typ string) ([]string, error) {
+	return pg.Column[string](ctx, db, `
+		select format('%s.%I', relnamespace::regnamespace, relname)
+		from pg_trigger join pg_class c on c.oid = tgrelid where tgname = $1`, triggerName(typ))
 }
 
 func triggerName(typ string) string {
@@ -114,9 +122,9 @@ func (w Watch) body() string {
 		}
 		return fmt.Sprintf(`insert into crosswalk.new_events (kind, object_type, object_id, group_name, flags, via)
 			values (%s, %s, %s, %s, array_remove(array[%s]::text[], null), crosswalk.via(%[2]s));`,
-			kind, literal(w.Type), column(row, w.Key), group, strings.Join(flags, ", "))
+			kind, literal(w.Type), w.ID(row), group, strings.Join(flags, ", "))
 	}
-	oldKey, newKey, kind := column("old", w.Key), column("new", w.Key), "'modified'"
+	oldKey, newKey, kind := w.ID("old"), w.ID("new"), "'modified'"
 	if !w.Child {
 		kind = "case when " + oldKey + " = " + newKey + " then 'modified' else 'created' end"
 	}

@@ -22,11 +22,18 @@ import (
 type key []*column
 
 // id returns the SQL for a row's id.
-func (k key) id() string {
-	if len(k) == 1 {
-		return k[0].stable(k[0].ref())
+func (k key) id() string { return k.idIn("t") }
+
+// idIn is id for a row of another name.
+func (k key) idIn(row string) string {
+	parts := make([]string, len(k))
+	for i, c := range k {
+		parts[i] = c.stable(row + "." + c.sql())
 	}
-	return `array_to_json(` + texts(k, (*column).stable) + `)::text`
+	if len(k) == 1 {
+		return parts[0]
+	}
+	return `array_to_json(array[` + strings.Join(parts, ", ") + `]::text[])::text`
 }
 
 func (k key) order() string {

@@ -14,6 +14,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
+	"github.com/crosswalk/crosswalk/internal/ops/watches"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
@@ -102,19 +103,8 @@ func (p Proposal) putIn(ctx context.Context, tx pgx.Tx, applied bool, needed nee
 	if err := identity.CheckForms(ctx, tx, own.Forms()); err != nil {
 		return 0, refuse(err)
 	}
-	// Commits wait from here on, so no object comes to stand where the check has found none.
-	err = pg.WithLockTimeout(ctx, tx, time.Second, func() error {
-		if err := pg.LockAll(ctx, tx, nil, []int64{pg.RevisionLock}); err != nil {
-			return err
-		}
-		if p.Move != nil {
-			if err := p.Move(tx, own, inForce); err != nil {
-				return err
-			}
-		}
-		return CheckStranding(ctx, tx, own, inForce, p.InGo, false)
-	})
-	if pg.Code(err) == pg.LockNotAvailable {
+	err = p.prepare(ctx, tx, own, inForce)
+	if code := pg.Code(err); code == pg.LockNotAvailable || code == pg.Deadlock {
 		return 0, errBusy
 	}
 	if err != nil {
@@ -126,6 +116,26 @@ func (p Proposal) putIn(ctx context.Context, tx pgx.Tx, applied bool, needed nee
 		values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`, r.Number, text.Clip(p.By.Actor, 256), text.Clip(p.By.Why, 4096), applied,
 		r.FileName, r.SystemID, r.Content, r.Pinned, r.Content.Digest(), r.Content.RulesDigest())
 	return r.Number, err
+}
+
+// prepare makes the database fit for a new revision, and keeps all else from committing until the transaction ends.
+func (p Proposal) prepare(ctx context.Context, tx pgx.Tx, own *config.Config, inForce *config.Revision) error {
+	// This waits for the tables' writers, and so comes while they can still commit.
+	if err := watches.Add(ctx, tx, own); err != nil {
+		return err
+	}
+	// Commits wait from here on, so no object comes to stand where the check has found none.
+	return pg.WithLockTimeout(ctx, tx, time.Second, func() error {
+		if err := pg.LockAll(ctx, tx, nil, []int64{pg.RevisionLock}); err != nil {
+			return err
+		}
+		if p.Move != nil {
+			if err := p.Move(tx, own, inForce); err != nil {
+				return err
+			}
+		}
+		return CheckStranding(ctx, tx, own, inForce, p.InGo, false)
+	})
 }
 
 // Next returns the revision that a file would become.

@@ -156,6 +156,7 @@ func (c *checks) database(ctx context.Context, cfg *config.Config, sound bool) {
 				for _, index := range missing {
 					(*c)[len(*c)-1].Note = "matching needs an index, which a worker makes if its role owns the table: " + index.SQL()
 				}
+				c.watches(ctx, pool, cfg, typ)
 			}
 		}
 	}
@@ -164,7 +165,6 @@ func (c *checks) database(ctx context.Context, cfg *config.Config, sound bool) {
 			c.add("consumer "+name, checkFunction(ctx, pool, function))
 		}
 	}
-	c.watches(ctx, pool, cfg)
 	if sound && cfg.HasFile() {
 		c.againstInForce(ctx, pool, cfg)
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/crosswalk/crosswalk/internal/config"
-	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/format/jsonpath"
+	"github.com/crosswalk/crosswalk/internal/ops/watches"
 	"github.com/crosswalk/crosswalk/internal/pg"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 )
@@ -87,18 +87,13 @@ func valuesOf(t *config.Table) (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// watches notes the tables whose changes never reach their API targets.
-func (c *checks) watches(ctx context.Context, db pg.DB, cfg *config.Config) {
-	for _, typ := range slices.Sorted(maps.Keys(cfg.Types)) {
-		t := cfg.Types[typ].Table
-		if t == nil || len(cfg.Feed.APIs(typ)) == 0 {
-			continue
-		}
-		watched, err := feed.Watched(ctx, db, t.Name, typ)
-		if err != nil {
-			c.add("watch for "+typ, err)
-		} else if !watched {
-			c.note("watch for "+typ, "%s is not watched, so its changes reach no target; see starter feed watch", t.Name)
-		}
+// watches finds what keeps a table's changes from reaching its targets.
+func (c *checks) watches(ctx context.Context, db pg.DB, cfg *config.Config, typ string) {
+	missing, err := watches.MissingFor(ctx, db, cfg, typ)
+	if err != nil {
+		c.add("watch for "+typ, err)
+	}
+	for _, w := range missing {
+		c.note("watch for "+typ, "%s is not watched yet; the next worker to start with this configuration adds the triggers", w.Table)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/ops/revision"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
+	"github.com/crosswalk/crosswalk/internal/ops/watches"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
@@ -50,6 +51,9 @@ func (o *Ops) diffConfig(ctx context.Context, file *config.Config, moves bool) (
 	d.InForce, d.Changes = from.Number, append([]config.Change{}, own.Changes(from)...)
 	_, d.Withheld = file.Source().Public()
 	err = errors.Join(checkRules(&own), repair.CheckForms(ctx, o.Pool, own.Forms()), setup.AddTables(ctx, o.Pool, &own, &handler.Registry{}))
+	if err == nil {
+		_, err = watches.Missing(ctx, o.Pool, &own)
+	}
 	if err == nil {
 		err = pg.InTx(pg.Fenced(ctx, nil), o.Pool, func(tx pgx.Tx) error { return revision.CheckStranding(ctx, tx, &own, inForce, nil, moves) })
 		if !errors.Is(err, revision.ErrRefused) {
