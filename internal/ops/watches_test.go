@@ -15,7 +15,6 @@ import (
 const toATarget = "\nfeed: {targets: {s1: {types: [order], url: 'http://127.0.0.1/unused'}}}"
 
 func putInForce(l *testkit.Local) error {
-	l.Config.SystemID = "s0"
 	_, err := systemops.On(ops.New(l.Pool, l.Config)).ApplyConfig(l.T.Context(), ann, l.Config, false)
 	return err
 }
@@ -85,4 +84,20 @@ func TestAConfigurationWhoseChangesWouldReachNoTargetIsRefused(t *testing.T) {
 			require.ErrorContains(t, err, want)
 		}
 	}
+}
+
+func TestAMoveIntoATableThatGetsAWatchIsNoLocalEdit(t *testing.T) {
+	t.Parallel()
+	h := newHub(t, `create table orders (id serial primary key, name text)`, "")
+	before := testkit.Config(t, "types: {order: {}}")
+	_, err := systemops.On(ops.New(h.Pool, before)).ApplyConfig(t.Context(), ann, before, false)
+	require.NoError(t, err)
+	h.Send(`S/1 order S:1 {"name": "first"}`)
+	h.Exec(`insert into crosswalk.choosing values ('order', '{name}')`)
+	cfg := testkit.Config(t, `types: {order: {table: {name: orders, columns: {name: name}}}}`+toATarget)
+	_, err = systemops.On(ops.New(h.Pool, cfg)).ApplyConfig(t.Context(), ann, cfg, true)
+	require.NoError(t, err)
+	require.Equal(t, []int{1, 0}, []int{h.Count("orders"), h.Count("crosswalk.edits")})
+	h.Exec(`update orders set name = 'typed'`)
+	require.Equal(t, 1, h.Count("crosswalk.edits"))
 }
