@@ -49,7 +49,7 @@ func fromDatabase(ctx context.Context, l *lab) error {
 			}
 			peak, err := r.workerPeak()
 			l.figures.add("worker's memory with a source", "MB", peak)
-			return errors.Join(err, r.require(ctx, fmt.Sprintf(`count(*) = %d from crosswalk.messages`, l.export+l.export/100)))
+			return errors.Join(err, r.require(ctx, fmt.Sprintf(`select count(*) = %d from crosswalk.messages`, l.export+l.export/100)))
 		})
 	})
 }
@@ -79,8 +79,9 @@ sources: {api: {mapping: api, cron: "0 2 30 12 *", http: {url: %q, rate: %d/s}}}
 		}
 		return s.withWorker(ctx, func(r running) error {
 			_, _, err := r.command(ctx, "sources", "run", "api", "--wait")
-			l.figures.add("paged API, of its rate", "share", (pages-1)/time.Duration(last.Load()-first.Load()).Seconds()/rate)
-			return errors.Join(err, r.require(ctx, fmt.Sprintf(`count(*) = %d from crosswalk.documents`, 100*pages)))
+			l.figures.add("paged API", "calls/s", (pages-1)/time.Duration(last.Load()-first.Load()).Seconds())
+			l.figures.add("the API's rate", "calls/s", rate)
+			return errors.Join(err, r.require(ctx, fmt.Sprintf(`select count(*) = %d from crosswalk.documents`, 100*pages)))
 		})
 	})
 }
