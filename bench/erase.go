@@ -56,7 +56,7 @@ func (r running) erase(ctx context.Context, customer string) (time.Duration, err
 	cmd.Env = append(os.Environ(), r.variables()...)
 	began := time.Now()
 	out, err := cmd.CombinedOutput()
-	if err != nil || !bytes.Contains(out, []byte("references emptied: 2")) {
+	if err != nil || !bytes.Contains(out, []byte("objects chosen again: 2")) {
 		return 0, errors.Join(err, fmt.Errorf("the erasure has not reached both orders:\n%s", out))
 	}
 	return time.Since(began), nil
