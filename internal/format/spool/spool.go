@@ -8,7 +8,11 @@ import (
 	"os"
 )
 
-const inMemory = 4 << 20
+const (
+	inMemory = 4 << 20
+	// chunk is all that is held back once there is a file. A workbook has several buffers at once.
+	chunk = 64 << 10
+)
 
 // Buffer is ready to use, and must be closed.
 type Buffer struct {
@@ -20,7 +24,7 @@ type Buffer struct {
 
 func (b *Buffer) Write(p []byte) (int, error) {
 	b.tail = append(b.tail, p...)
-	if len(b.tail) < inMemory {
+	if len(b.tail) < chunk || b.Size() < inMemory {
 		return len(p), nil
 	}
 	return len(p), b.flush()
@@ -37,7 +41,9 @@ func (b *Buffer) flush() error {
 		b.file = file
 	}
 	n, err := b.file.Write(b.tail)
-	b.written, b.tail = b.written+int64(n), b.tail[:0]
+	if b.written, b.tail = b.written+int64(n), b.tail[:0]; cap(b.tail) > 2*chunk {
+		b.tail = nil
+	}
 	return err
 }
 
