@@ -95,7 +95,9 @@ func TestEveryOrderOfEventsEndsInTheSameIndex(t *testing.T) {
 			var g errgroup.Group
 			g.Go(func() error { _, err := l.Indexer().Pass(t.Context()); return err })
 			require.NoError(t, loop.Poll(t.Context(), 10*time.Millisecond, func() (bool, error) {
-				return l.Count(`pg_stat_activity where datname = current_database() and case when wait_event = 'PgSleep' then pg_terminate_backend(pid) end`) > 0, nil
+				// As a condition, it could run before the one on the database, and end another test's connection.
+				return len(l.Texts(`select pg_terminate_backend(pid)::text from pg_stat_activity
+					where datname = current_database() and wait_event = 'PgSleep'`)) > 0, nil
 			}))
 			require.Error(t, g.Wait())
 			l.Exec(`drop function stall cascade`)
