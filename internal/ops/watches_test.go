@@ -7,6 +7,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/feed"
 	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
 	"github.com/crosswalk/crosswalk/internal/ops/systemops"
 	"github.com/crosswalk/crosswalk/internal/testkit"
@@ -56,14 +57,15 @@ func TestATableWithATargetIsWatchedUnderItsObjectsIDs(t *testing.T) {
 	}
 }
 
-func TestAWatchOfTheUsersOwnStays(t *testing.T) {
+func TestAWatchOfTheUsersOwnStaysAndNamesTheSameObjects(t *testing.T) {
 	t.Parallel()
 	l := testkit.NewLocal(t, server, `types: {order: {table: {name: orders, columns: {name: name}}}}`+toATarget)
-	l.Exec(`create table orders (id serial primary key, name text)`)
-	require.NoError(t, feed.Install(t.Context(), l.Pool, feed.Watch{Table: "orders", Type: "order", Key: "id", Group: "name"}))
+	l.Exec(`create table orders (id numeric(6, 2) primary key default 7, name text)`)
+	own := feed.Watch{Table: "orders", Type: "order", Key: "id", Group: "name"}
+	require.NoError(t, feedops.On(ops.New(l.Pool, l.Config)).WatchTable(t.Context(), ann, own))
 	require.NoError(t, putInForce(l))
 	l.Exec(`insert into orders (name) values ('north')`)
-	require.Equal(t, []string{"north"}, l.Texts(`select group_name from crosswalk.new_events`))
+	require.Equal(t, []string{"north 7"}, l.Texts(`select group_name || ' ' || object_id from crosswalk.new_events`))
 }
 
 func TestAConfigurationWhoseChangesWouldReachNoTargetIsRefused(t *testing.T) {

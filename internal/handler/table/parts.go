@@ -21,6 +21,9 @@ func (p Part) ID(row string) string {
 	return `(case when ` + row + `.` + p.key[0].sql() + ` is not null then ` + p.key.idIn(row) + ` end)`
 }
 
+// KeyIs reports whether that column alone holds the object's id.
+func (p Part) KeyIs(column string) bool { return len(p.key) == 1 && p.key[0].Name == column }
+
 // Parts returns a mapping's table, and then its children.
 func Parts(ctx context.Context, db pg.DB, typ string, cfg *config.Table) ([]Part, error) {
 	t, found := bind(ctx, db, typ, cfg)

@@ -7,6 +7,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/setup"
+	"github.com/crosswalk/crosswalk/internal/ops/watches"
 	"github.com/crosswalk/crosswalk/internal/target/outbound"
 )
 
@@ -19,6 +20,9 @@ func (o *Ops) WatchTable(ctx context.Context, by ops.Author, w Watch) error {
 		return ops.Invalidf("%s and %s are required", ops.Field("key"), ops.Field("type"))
 	}
 	return o.Audited(ctx, by, "feed watch", audit.Details{Type: w.Type, Selection: w.Table}, func() (int64, error) {
+		if err := watches.Spell(ctx, o.Pool, o.Config, &w); err != nil {
+			return 0, ops.Classify(err)
+		}
 		return 0, ops.Classify(feed.Install(ctx, o.Pool, w))
 	})
 }

@@ -67,6 +67,25 @@ func MissingFor(ctx context.Context, db pg.DB, cfg *config.Config, typ string) (
 	return missing, nil
 }
 
+// Spell has a user's watch on a mapped table write ids as the handler does, which for a time or a number is not their plain text.
+func Spell(ctx context.Context, db pg.DB, cfg *config.Config, w *feed.Watch) error {
+	t := cfg.Types[w.Type].Table
+	if t == nil {
+		return nil
+	}
+	parts, _ := table.Parts(ctx, db, w.Type, t) // A mapping that does not fit yet has no objects, and may be watched all the same.
+	for _, p := range parts {
+		var same bool
+		if err := db.QueryRow(ctx, `select coalesce(to_regclass($1) = to_regclass($2), false)`, p.Name, w.Table).Scan(&same); err != nil {
+			return err
+		}
+		if same && p.KeyIs(w.Key) {
+			w.ID = p.ID
+		}
+	}
+	return nil
+}
+
 // Add installs those that are missing. It waits only a second for a table, since that table's writers queue behind it.
 func Add(ctx context.Context, tx pgx.Tx, cfg *config.Config) error {
 	if err := pg.Lock(ctx, tx, "add watches"); err != nil {
