@@ -54,6 +54,7 @@ const (
 		select p.ctid from unnest($2::text[]) k(id) cross join lateral (
 			select ctid, type from crosswalk.alike_pairs where a = k.id union all
 			select ctid, type from crosswalk.alike_pairs where b = k.id offset 0) p where type = $1))`
+	proposedOf = ofObjects + ` and status || '' in ('proposed', 'stuck')`
 	// named is those whose objects are in $2 and $3, in either order.
 	named = `ctid = any(array(
 		select p.ctid from unnest($2::text[] || $3::text[], $3::text[] || $2::text[]) k(a, b) cross join lateral (
@@ -99,7 +100,25 @@ func Proposals(ctx context.Context, db pg.DB, typ string, limit int64) ([]Pair, 
 
 // ProposalsOf returns those of some objects.
 func ProposalsOf(ctx context.Context, db pg.DB, typ string, objectIDs []string) ([]Pair, error) {
-	return readPairs(ctx, db, ofObjects+` and status || '' in ('proposed', 'stuck') order by bits desc`, typ, objectIDs)
+	return readPairs(ctx, db, proposedOf+` order by bits desc`, typ, objectIDs)
+}
+
+// Open is a proposal without its evidence.
+type Open struct {
+	weigh.Proposal
+	Stuck bool
+}
+
+const selectOpen = `select a, b, status = 'stuck' from crosswalk.alike_pairs where `
+
+// EachOpen goes through all of a type's.
+func EachOpen(ctx context.Context, db pg.DB, typ string, fn func(Open)) error {
+	return pg.Each(ctx, db, func(o Open) error { fn(o); return nil }, selectOpen+`type = $1 and `+isProposal, typ)
+}
+
+// OpenOf returns those of some objects.
+func OpenOf(ctx context.Context, db pg.DB, typ string, objectIDs []string) ([]Open, error) {
+	return pg.All[Open](ctx, db, selectOpen+proposedOf, typ, objectIDs)
 }
 
 // CountProposals stops at most.
@@ -235,7 +254,7 @@ func Part(ctx context.Context, tx pgx.Tx, typ string, pairs ...weigh.Pair) error
 // RemoveOpen deletes the proposals of objects that are gone.
 func RemoveOpen(b *pgx.Batch, typ string, objectIDs []string) {
 	if len(objectIDs) > 0 {
-		b.Queue(`delete from crosswalk.alike_pairs where `+ofObjects+` and status || '' in ('proposed', 'stuck')`, typ, objectIDs)
+		b.Queue(`delete from crosswalk.alike_pairs where `+proposedOf, typ, objectIDs)
 	}
 }
 

@@ -194,7 +194,7 @@ func (j *Judge) sharedWords(a, b *Value, match float64) float64 {
 	}
 	// A name is known by its beginning.
 	if sharedStart(a.Text, b.Text) >= min(5, length(a, b)) || within(a, b, length(a, b)/4) {
-		rarest = max(rarest, -math.Log2(j.frequency(j.Count(hash("start", start(a.Text, 5))), usualWord))) + 2
+		rarest = max(rarest, -math.Log2(j.frequency(max(j.Count(startKey(a.Text)), j.Count(startKey(b.Text))), usualWord))) + 2
 	}
 	return math.Log2(match) + rarest + 6*shared/all - 1
 }

@@ -15,11 +15,13 @@ type Pool struct {
 	byID    map[string]*member
 	// whole means that it has all of the type's objects.
 	whole bool
-	// recalled has the pairs that have been proposed before.
-	recalled [][2]*member
+	// recalled has the earlier proposals, and lapsed those of them with an object that it lacks.
+	recalled []recalled
+	lapsed   []Proposal
 	// entries is sorted by key, and spans has where each key that several share begins and ends.
 	entries []entry
 	spans   map[int64][2]int32
+	indexed bool
 	looks   int
 }
 
@@ -76,13 +78,6 @@ func NewPool(s *Schema, model *Model, objects int, count func(key int64) int) *P
 	return p
 }
 
-// Recall has a pair weighed again, though it may not be among the likeliest of either.
-func (p *Pool) Recall(a, b string) {
-	if x, y := p.byID[a], p.byID[b]; x != nil && y != nil {
-		p.recalled = append(p.recalled, [2]*member{x, y})
-	}
-}
-
 // Rehearse makes the first comparisons and keeps nothing, so that Count can note what it will be asked.
 func (p *Pool) Rehearse(ctx context.Context) { p.search(ctx) }
 
@@ -90,18 +85,13 @@ func (p *Pool) Rehearse(ctx context.Context) { p.search(ctx) }
 func (p *Pool) Add(profile *Profile, focus bool) {
 	if p.byID[profile.ID] == nil {
 		p.byID[profile.ID] = &member{Profile: profile, focus: focus}
-		p.members = append(p.members, p.byID[profile.ID])
+		p.members, p.indexed = append(p.members, p.byID[profile.ID]), false
 	}
 }
 
-// Part notes that two objects are not one thing or, with stuck, only that they cannot be joined unasked.
-func (p *Pool) Part(a, b string, stuck bool) {
-	x, y := p.byID[a], p.byID[b]
-	switch {
-	case x == nil || y == nil:
-	case stuck:
-		x.stuck, y.stuck = append(x.stuck, y), append(y.stuck, x)
-	default:
+// Part notes that two objects are not one thing.
+func (p *Pool) Part(a, b string) {
+	if x, y := p.byID[a], p.byID[b]; x != nil && y != nil {
 		x.apart, y.apart = append(x.apart, y), append(y.apart, x)
 	}
 }
@@ -122,13 +112,26 @@ func (m *member) barred(other *member) bool {
 }
 
 func (p *Pool) index() {
+	if p.indexed {
+		return
+	}
+	p.indexed = true
 	// Of those that share a key with very many, the largest are compared.
 	p.members = slices.DeleteFunc(p.members, func(m *member) bool { return m.into != nil })
 	slices.SortStableFunc(p.members, func(a, b *member) int { return b.Size - a.Size })
+	// Only the keys of those in focus are followed.
+	followed := map[int64]bool{}
+	for _, m := range p.members {
+		for i := 0; m.focus && !p.whole && i < len(m.keys); i++ {
+			followed[m.keys[i].Hash] = true
+		}
+	}
 	p.entries = p.entries[:0]
 	for i, m := range p.members {
 		for _, k := range m.keys {
-			p.entries = append(p.entries, entry{k.Hash, int32(i)}) //nolint:gosec // Memory ends far sooner.
+			if p.whole || followed[k.Hash] {
+				p.entries = append(p.entries, entry{k.Hash, int32(i)}) //nolint:gosec // Memory ends far sooner.
+			}
 		}
 	}
 	slices.SortFunc(p.entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.member, b.member)) })
@@ -205,74 +208,6 @@ func (p *Pool) pair(a, b *member) (Pair, *Verdict) {
 		v.Doubt = Refused
 	}
 	return Pair{A: a.ID, B: b.ID, Bits: v.Bits, Probability: v.Probability(), Doubt: v.Doubt, Fields: p.Evidence(v)}, v
-}
-
-// Group is an object that has been looked at, as it is once others have been joined to it.
-type Group struct {
-	*Profile
-	// Joins has it as A, and each of the others as B.
-	Joins []Pair
-}
-
-// Settle looks at the objects that are in focus. With join it unites the sure pairs, the likeliest first, and weighs
-// each again on all that the earlier joins have brought together. It returns the groups, and the pairs that are left.
-func (p *Pool) Settle(ctx context.Context, join bool) (groups []Group, proposals []Pair) {
-	pairs := p.search(ctx)
-	for join && p.unite(pairs) {
-		pairs = p.search(ctx)
-	}
-	for _, r := range p.recalled {
-		pairs = append(pairs, found{a: r[0].root(), b: r[1].root()})
-	}
-	seen := map[[2]*member]bool{}
-	for _, f := range pairs {
-		if f.a.ID > f.b.ID {
-			f.a, f.b = f.b, f.a
-		}
-		if f.a == f.b || seen[[2]*member{f.a, f.b}] || f.a.barred(f.b) {
-			continue
-		}
-		seen[[2]*member{f.a, f.b}] = true
-		if pair, _ := p.pair(f.a, f.b); pair.Bits >= proposedFrom {
-			proposals = append(proposals, pair)
-		}
-	}
-	slices.SortStableFunc(proposals, func(a, b Pair) int { return cmp.Compare(b.Bits, a.Bits) })
-	for _, m := range p.members {
-		if m.focus {
-			groups = append(groups, Group{m.Profile, m.joins})
-		}
-	}
-	return groups, proposals
-}
-
-func (p *Pool) unite(pairs []found) (some bool) {
-	for _, f := range pairs {
-		keep, drop := f.a.root(), f.b.root()
-		if !f.sure || keep == drop || keep.barred(drop) {
-			continue
-		}
-		if cmp.Or(cmp.Compare(keep.Since, drop.Since), cmp.Compare(keep.ID, drop.ID)) > 0 {
-			keep, drop = drop, keep
-		}
-		pair, v := p.pair(keep, drop)
-		if !v.Sure() {
-			continue
-		}
-		united := &Profile{ID: keep.ID, Since: keep.Since, Records: slices.Clone(keep.Records), Systems: slices.Concat(keep.Systems, drop.Systems)}
-		for _, r := range drop.Records {
-			united.Add(r)
-		}
-		united.Size = keep.Size + drop.Size
-		p.Prepare(united)
-		keep.Profile, keep.focus, drop.into, some = united, true, keep, true
-		keep.apart, keep.stuck, keep.joins = append(keep.apart, drop.apart...), append(keep.stuck, drop.stuck...), append(keep.joins, pair)
-		for _, earlier := range drop.joins {
-			earlier.A = keep.ID
-			keep.joins = append(keep.joins, earlier)
-		}
-	}
-	return some
 }
 
 // Like returns the objects that may be one which is not in the pool, or agree with all that it has, the likeliest first.

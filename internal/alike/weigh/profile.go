@@ -184,7 +184,8 @@ func (s *Schema) valueKey(column int, text string) int64 {
 	return hash(s.columns[column].field, text)
 }
 
-func wordKey(word string) int64 { return hash("word", word) }
+func wordKey(word string) int64  { return hash("word", word) }
+func startKey(name string) int64 { return hash("start", start(name, 5)) }
 
 func (s *Schema) appendKeys(keys []Key, r Record) []Key {
 	var whole, names, others []string
@@ -197,7 +198,7 @@ func (s *Schema) appendKeys(keys []Key, r Record) []Key {
 				names = append(names, start(v.Text, 4))
 			case config.Organization:
 				names, keys[len(keys)-1].Use = append(names, start(v.Text, 4)), Always
-				keys = append(keys, Key{hash("start", start(v.Text, 5)), Always})
+				keys = append(keys, Key{startKey(v.Text), Always})
 				for _, word := range v.words()[:min(len(v.words()), 6)] {
 					keys = append(keys, Key{wordKey(word), Always})
 				}

@@ -2,7 +2,6 @@ package weigh
 
 import (
 	"hash/fnv"
-	"io"
 	"math/bits"
 	"slices"
 	"strings"
@@ -53,7 +52,8 @@ func meansNothing(written string) bool {
 func hash(parts ...string) int64 {
 	h := fnv.New64a()
 	for _, part := range parts {
-		_, _ = io.WriteString(h, part+"\x00") // A hash cannot fail.
+		h.Write([]byte(part))
+		h.Write([]byte{0})
 	}
 	return int64(h.Sum64()) //nolint:gosec // Any 64 bits will do.
 }

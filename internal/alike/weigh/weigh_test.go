@@ -69,3 +69,35 @@ func TestARareValueCountsForMoreAndAKeyThatAllShareCostsLittle(t *testing.T) {
 	pool.eachCandidate(pool.byID["2"], func(*member) { candidates++ })
 	require.LessOrEqual(t, candidates, MostListed)
 }
+
+func poolOf(fields map[string]config.FieldKind, lines ...string) *Pool {
+	s := NewSchema(&config.Alike{Fields: fields})
+	pool := NewPool(s, s.Defaults(len(lines)), 0, nil)
+	for i, line := range lines {
+		values := strings.Split(line, "|")
+		pool.Add(profileOf(s, strconv.Itoa(i), func(field string) string { return values[field[0]-'a'] }), true)
+	}
+	return pool
+}
+
+func TestAProposalThatNoLongerHoldsIsWithdrawnUnlessItIsStuck(t *testing.T) {
+	pool := poolOf(map[string]config.FieldKind{"a": config.Person, "b": config.Day},
+		"Jon Quill|1970-03-14", "John Quill|1970-03-14", "Ada Brook|1955-06-21", "Ida Stone|1991-11-02")
+	for earlier, stuck := range map[Proposal]bool{{"0", "1"}: true, {"0", "2"}: false, {"2", "3"}: true, {"3", "gone"}: false, {"2", "gone"}: true} {
+		pool.Recall(earlier, stuck)
+	}
+	found := pool.Settle(t.Context(), true)
+	require.Empty(t, found.Joins())
+	require.Equal(t, []Proposal{{"0", "1"}}, found.Proposals)
+	require.Equal(t, Refused, pool.Explain(found.Proposals)[0].Doubt)
+	require.Equal(t, []Proposal{{"0", "2"}, {"3", "gone"}}, found.Withdrawn)
+}
+
+func TestTwoFirmsWeighTheSameInEitherOrder(t *testing.T) {
+	pool := poolOf(map[string]config.FieldKind{"a": config.Organization},
+		"Harbourside", "Garbourzide", "Harbour Bakery", "Harbour Garage", "Harbottle", "Harbord Mills")
+	pool.index()
+	a, b := pool.byID["0"].Profile, pool.byID["1"].Profile
+	require.Equal(t, Related.String(), pool.Evidence(pool.Compare(a, b))[0].Agreement)
+	require.InDelta(t, pool.Compare(a, b).Bits, pool.Compare(b, a).Bits, 1e-9)
+}

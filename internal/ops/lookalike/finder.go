@@ -31,7 +31,7 @@ const page = 500
 type Finder struct {
 	*apply.Engine
 	Type string
-	// AtOnce is the most objects that a scan holds in memory. It goes through more by pages, which takes longer.
+	// AtOnce is the most objects that a scan holds in memory, at about 5 kB each. It goes through more by pages, which takes longer.
 	AtOnce int
 	config *config.Alike
 	schema *weigh.Schema
@@ -43,7 +43,7 @@ func For(engine *apply.Engine, typ string) *Finder {
 	if c == nil {
 		return nil
 	}
-	return &Finder{Engine: engine, Type: typ, AtOnce: 100_000, config: c, schema: weigh.NewSchema(c)}
+	return &Finder{Engine: engine, Type: typ, AtOnce: 70_000, config: c, schema: weigh.NewSchema(c)}
 }
 
 // Check refuses a type whose values cannot be had.

@@ -84,14 +84,11 @@ func (f *Finder) around(
 	return n, profiles, cmp.Or(n.err, err)
 }
 
-// poolFor returns the pool in which some objects are to be looked at, and the proposals that they have.
-// It leaves out those for which skip holds.
-func (f *Finder) poolFor(
-	ctx context.Context, tx pgx.Tx, s *alike.State, focus []*weigh.Profile, skip map[string]bool,
-) (*neighbours, []alike.Pair, error) {
-	proposed, err := alike.ProposalsOf(ctx, tx, f.Type, idsOf(focus))
+// poolFor returns the pool in which some objects are to be looked at. It leaves out those for which skip holds.
+func (f *Finder) poolFor(ctx context.Context, tx pgx.Tx, s *alike.State, focus []*weigh.Profile, skip map[string]bool) (*neighbours, error) {
+	proposed, err := alike.OpenOf(ctx, tx, f.Type, idsOf(focus))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var partners []string
 	for _, p := range proposed {
@@ -99,7 +96,7 @@ func (f *Finder) poolFor(
 	}
 	n, others, err := f.around(ctx, tx, s, focus, partners, weigh.Use.Leads)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for i, p := range slices.Concat(focus, others) {
 		if !skip[p.ID] {
@@ -107,67 +104,30 @@ func (f *Finder) poolFor(
 		}
 	}
 	apart, err := alike.ApartFrom(ctx, tx, f.Type, idsOf(focus))
-	tell(n.Pool, apart, proposed)
-	n.prefetch(func() { n.Rehearse(ctx) })
-	return n, proposed, cmp.Or(err, n.err)
-}
-
-// tell gives a pool what is known of pairs.
-func tell(pool *weigh.Pool, apart []alike.Names, proposed []alike.Pair) {
 	for _, p := range apart {
-		pool.Part(p.A, p.B, false)
+		n.Part(p.A, p.B)
 	}
 	for _, p := range proposed {
-		if pool.Recall(p.A, p.B); p.Status == alike.Stuck {
-			pool.Part(p.A, p.B, true)
-		}
+		n.Recall(p.Proposal, p.Stuck)
 	}
+	n.prefetch(func() { n.Rehearse(ctx) })
+	return n, cmp.Or(err, n.err)
 }
 
-// findings is what a look has come to.
-type findings struct {
-	groups    []weigh.Group
-	proposals []weigh.Pair
-	// withdrawn has the earlier proposals that no longer hold.
-	withdrawn []alike.Names
-}
-
-func (f *Finder) settle(ctx context.Context, pool *weigh.Pool, proposed []alike.Pair) (found findings) {
-	found.groups, found.proposals = pool.Settle(ctx, f.config.Join)
-	stands := map[alike.Names]bool{}
-	for _, p := range found.proposals {
-		stands[alike.NamesOf(p)] = true
-	}
-	for _, p := range proposed {
-		// One whose merge has failed stays until a person settles it.
-		if !stands[alike.NamesOf(p.Pair)] && p.Status != alike.Stuck {
-			found.withdrawn = append(found.withdrawn, alike.NamesOf(p.Pair))
-		}
-	}
-	return found
-}
-
-// joins returns each group's first, then each one's second and so on, since those can be made together.
-func (found findings) joins() (all []weigh.Pair) {
-	for groups, i := slices.Clone(found.groups), 0; len(groups) > 0; i++ {
-		groups = slices.DeleteFunc(groups, func(g weigh.Group) bool { return len(g.Joins) <= i })
-		for _, g := range groups {
-			all = append(all, g.Joins[i])
-		}
-	}
-	return all
-}
-
-// store writes each group as it will be once it is joined. It needs alike.Lock.
-func (f *Finder) store(ctx context.Context, tx pgx.Tx, found findings) error {
+// store writes what has been found in a pool, and each group as it will be once it is joined. It needs alike.Lock.
+func (f *Finder) store(ctx context.Context, tx pgx.Tx, pool *weigh.Pool, found weigh.Findings) error {
 	var profiles []*weigh.Profile
 	var dropped []string
-	joins := found.joins()
-	for _, g := range found.groups {
+	var withdrawn []alike.Names
+	proposals, joins := pool.Explain(found.Proposals), found.Joins()
+	for _, g := range found.Groups {
 		profiles = append(profiles, g.Profile)
 	}
 	for _, j := range joins {
 		dropped = append(dropped, j.B)
+	}
+	for _, p := range found.Withdrawn {
+		withdrawn = append(withdrawn, alike.Names(p))
 	}
 	if len(profiles) > 0 {
 		if _, err := alike.Save(ctx, tx, f.Type, profiles, dropped, true); err != nil {
@@ -175,8 +135,8 @@ func (f *Finder) store(ctx context.Context, tx pgx.Tx, found findings) error {
 		}
 	}
 	var b pgx.Batch
-	alike.Remove(&b, f.Type, found.withdrawn, alike.Proposed)
-	return cmp.Or(alike.Put(&b, f.Type, alike.Proposed, 0, found.proposals...), alike.Put(&b, f.Type, alike.Sure, 0, joins...), pg.Send(ctx, tx, &b))
+	alike.Remove(&b, f.Type, withdrawn, alike.Proposed)
+	return cmp.Or(alike.Put(&b, f.Type, alike.Proposed, 0, proposals...), alike.Put(&b, f.Type, alike.Sure, 0, joins...), pg.Send(ctx, tx, &b))
 }
 
 // index brings the profiles of some objects up to date. It returns them all, and those that have changed. It needs alike.Lock.
@@ -204,16 +164,16 @@ func (f *Finder) look(ctx context.Context, tx pgx.Tx, s *alike.State, ids []stri
 	}
 	// The count of objects is from before these were indexed.
 	s.Objects = max(s.Objects, len(all))
-	n, proposed, err := f.poolFor(ctx, tx, s, focus, nil)
+	n, err := f.poolFor(ctx, tx, s, focus, nil)
 	if err != nil {
 		return err
 	}
-	found := f.settle(ctx, n.Pool, proposed)
-	found.groups = slices.DeleteFunc(found.groups, func(g weigh.Group) bool { return len(g.Joins) == 0 })
+	found := n.Settle(ctx, f.config.Join)
+	found.Groups = slices.DeleteFunc(found.Groups, func(g weigh.Group) bool { return len(g.Joins) == 0 })
 	if err := cmp.Or(n.err, ctx.Err()); err != nil {
 		return err
 	}
-	return f.store(ctx, tx, found)
+	return f.store(ctx, tx, n.Pool, found)
 }
 
 // lookAtDue returns how many it has taken out of the line. It needs alike.Lock.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 
@@ -142,27 +141,28 @@ func (s *scanning) atOnce(ctx context.Context) error {
 			return err
 		}
 	}
-	proposed, err := alike.Proposals(ctx, s.Pool, s.Type, 0)
-	if err != nil {
+	for _, p := range apart {
+		pool.Part(p.A, p.B)
+	}
+	if err := alike.EachOpen(ctx, s.Pool, s.Type, func(p alike.Open) { pool.Recall(p.Proposal, p.Stuck) }); err != nil {
 		return err
 	}
-	tell(pool, apart, proposed)
 	pool.Learn()
-	found := s.settle(ctx, pool, proposed)
-	s.model, s.result.Joined, s.result.Proposals = pool.Model, len(found.joins()), len(found.proposals)
+	found := pool.Settle(ctx, s.config.Join)
+	s.model, s.result.Joined, s.result.Proposals = pool.Model, len(found.Joins()), len(found.Proposals)
 	if s.name == "" || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	// Proposals come first and go last, so that no object is ever without the one that holds it back.
-	var parts []findings
-	for some := range slices.Chunk(found.proposals, 10*page) {
-		parts = append(parts, findings{proposals: some})
+	var parts []weigh.Findings
+	for some := range slices.Chunk(found.Proposals, 10*page) {
+		parts = append(parts, weigh.Findings{Proposals: some})
 	}
-	for some := range slices.Chunk(found.groups, page) {
-		parts = append(parts, findings{groups: some})
+	for some := range slices.Chunk(found.Groups, page) {
+		parts = append(parts, weigh.Findings{Groups: some})
 	}
-	for _, part := range append(parts, findings{withdrawn: found.withdrawn}) {
-		if err := s.write(ctx, func(tx pgx.Tx, state *alike.State) error { return s.storeValid(ctx, tx, state, part) }); err != nil {
+	for _, part := range append(parts, weigh.Findings{Withdrawn: found.Withdrawn}) {
+		if err := s.write(ctx, func(tx pgx.Tx, state *alike.State) error { return s.storeValid(ctx, tx, state, pool, part) }); err != nil {
 			return err
 		}
 	}
@@ -170,7 +170,7 @@ func (s *scanning) atOnce(ctx context.Context) error {
 }
 
 // storeValid leaves out what concerns an object that has been erased, merged or parted from another since it was read.
-func (s *scanning) storeValid(ctx context.Context, tx pgx.Tx, state *alike.State, found findings) error {
+func (s *scanning) storeValid(ctx context.Context, tx pgx.Tx, state *alike.State, pool *weigh.Pool, found weigh.Findings) error {
 	var again []string
 	void := func(ids ...string) bool {
 		if !slices.ContainsFunc(ids, state.Voided) {
@@ -179,8 +179,8 @@ func (s *scanning) storeValid(ctx context.Context, tx pgx.Tx, state *alike.State
 		again = append(again, slices.DeleteFunc(ids, state.Voided)...)
 		return true
 	}
-	found.proposals = slices.DeleteFunc(slices.Clone(found.proposals), func(p weigh.Pair) bool { return void(p.A, p.B) })
-	found.groups = slices.DeleteFunc(slices.Clone(found.groups), func(g weigh.Group) bool {
+	found.Proposals = slices.DeleteFunc(slices.Clone(found.Proposals), func(p weigh.Proposal) bool { return void(p.A, p.B) })
+	found.Groups = slices.DeleteFunc(slices.Clone(found.Groups), func(g weigh.Group) bool {
 		ids := []string{g.ID}
 		for _, j := range g.Joins {
 			ids = append(ids, j.B)
@@ -192,68 +192,7 @@ func (s *scanning) storeValid(ctx context.Context, tx pgx.Tx, state *alike.State
 			return err
 		}
 	}
-	return s.store(ctx, tx, found)
-}
-
-// byPages indexes all objects, learns from a sample, and then looks at each page as at objects that have changed.
-func (s *scanning) byPages(ctx context.Context) error {
-	var sample []string
-	for ids := range slices.Chunk(s.ids, page) {
-		err := s.write(ctx, func(tx pgx.Tx, _ *alike.State) error { _, _, err := s.index(ctx, tx, ids, false); return err })
-		if err != nil {
-			return err
-		}
-	}
-	const sampled = 1000
-	for i := 0; i < len(s.ids); i += max(len(s.ids)/sampled, 1) {
-		sample = append(sample, s.ids[i])
-	}
-	s.model = s.schema.Defaults(len(s.ids))
-	err := s.inPool(ctx, sample, nil, func(n *neighbours, _ []alike.Pair) {
-		n.Learn()
-		s.model = n.Model
-	})
-	dropped, proposals := map[string]bool{}, map[alike.Names]bool{}
-	for ids := range slices.Chunk(s.ids, page) {
-		switch {
-		case err != nil:
-			return err
-		case s.name != "":
-			err = s.afterJoins(ctx, func(tx pgx.Tx, state *alike.State) error { return s.look(ctx, tx, state, ids, true) })
-		default:
-			err = s.inPool(ctx, ids, dropped, func(n *neighbours, proposed []alike.Pair) {
-				found := s.settle(ctx, n.Pool, proposed)
-				for _, j := range found.joins() {
-					dropped[j.B] = true
-				}
-				for _, p := range found.proposals {
-					proposals[alike.NamesOf(p)] = true
-				}
-			})
-		}
-	}
-	maps.DeleteFunc(proposals, func(p alike.Names, _ bool) bool { return dropped[p.A] || dropped[p.B] })
-	s.result.Joined, s.result.Proposals = len(dropped), len(proposals)
-	return err
-}
-
-// inPool gives fn the pool of some objects that have been indexed. It writes nothing.
-func (s *scanning) inPool(ctx context.Context, ids []string, skip map[string]bool, fn func(*neighbours, []alike.Pair)) error {
-	return pg.InTx(ctx, s.Pool, func(tx pgx.Tx) error {
-		focus, err := alike.Profiles(ctx, tx, s.Type, ids)
-		if err != nil {
-			return err
-		}
-		for _, p := range focus {
-			s.schema.Prepare(p)
-		}
-		n, proposed, err := s.poolFor(ctx, tx, &alike.State{Model: s.model, Objects: len(s.ids)}, focus, skip)
-		if err != nil {
-			return err
-		}
-		fn(n, proposed)
-		return cmp.Or(n.err, ctx.Err())
-	})
+	return s.store(ctx, tx, pool, found)
 }
 
 // catchUp looks at what the joins and others have changed meanwhile, and ends the scan.

@@ -117,8 +117,7 @@ func (f *Finder) regroup(
 	for _, p := range all {
 		n.Add(p, true)
 	}
-	groups, _ := n.Settle(ctx, true)
-	for _, j := range (findings{groups: groups}).joins() {
+	for _, j := range n.Settle(ctx, true).Joins() {
 		into[j.B] = j.A
 	}
 	return together, cmp.Or(n.err, ctx.Err())
