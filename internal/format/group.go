@@ -144,7 +144,15 @@ func (g *grouper) write(c *group) {
 
 // release yields the groups, and reports whether the caller wants more.
 func (g *grouper) release(yield func(Record) bool) bool {
+	scattered := map[uint64]bool{}
 	slices.Sort(g.keys)
+	for i := 1; i < len(g.keys); i++ {
+		if g.keys[i] == g.keys[i-1] {
+			scattered[g.keys[i]] = true
+		}
+	}
+	// Whoever takes the groups needs the memory.
+	g.keys = nil
 	decoder := gob.NewDecoder(bufio.NewReader(g.spool.Reader()))
 	for g.err == nil {
 		var c group
@@ -152,20 +160,19 @@ func (g *grouper) release(yield func(Record) bool) bool {
 		if errors.Is(g.err, io.EOF) {
 			return true
 		}
-		if g.err == nil && !yield(g.record(c)) {
+		if g.err == nil && !yield(g.record(c, scattered[maphash.String(g.seed, c.Key)])) {
 			return false
 		}
 	}
 	return yield(unread(0, g.err))
 }
 
-func (g *grouper) record(c group) Record {
+func (g *grouper) record(c group, scattered bool) Record {
 	record := Record{Line: c.Line, Number: c.Number, Incomplete: c.Incomplete}
-	i, _ := slices.BinarySearch(g.keys, maphash.String(g.seed, c.Key))
 	switch {
 	case c.Fault != "":
 		record.Err = errors.New(c.Fault)
-	case i+1 < len(g.keys) && g.keys[i+1] == g.keys[i]:
+	case scattered:
 		record.Err = fmt.Errorf("the rows of the group %s are not neighbours, so none was taken; sort the file by %s", c.name(), g.GroupBy)
 	default:
 		record.JSON = slices.Concat([]byte("["), c.JSON[1:], []byte("]"))
