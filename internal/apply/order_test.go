@@ -39,6 +39,31 @@ func TestAWaitingMessageHoldsBackThoseAboutItsObjectAndNoOthers(t *testing.T) {
 	require.Equal(t, []string{"S/0", "S/other", "S/x", "S/1", "T/2", "T/3"}, l.Effects())
 }
 
+func TestOrderHoldsOnAnObjectWithManyIdentifiers(t *testing.T) {
+	for name, between := range map[string]int{"in a short queue": 0, "in a long queue": 150} {
+		t.Run(name, func(t *testing.T) {
+			l := local(t)
+			var records, parked []string
+			for i := range 12 {
+				line := fmt.Sprintf("S/r%d t H:1", i)
+				for system := range 10 {
+					line += fmt.Sprintf(" A%d:%d", system, i)
+				}
+				records = append(records, line)
+			}
+			for i := range between {
+				parked = append(parked, fmt.Sprintf("S/p%d u A0:%d r>y/Y:1", i, i))
+			}
+			l.Backfill(records...)
+			l.Send(append([]string{"S/first t A3:4 r>x/X:1"}, parked...)...)
+			l.Send("T/second t A7:9")
+			require.Contains(t, l.Entry("T/second").Note, "behind S/first")
+			l.Send("S/x x X:1")
+			l.Is(status.Done, "S/first", "T/second")
+		})
+	}
+}
+
 func TestARetryingMessageHoldsBackAndAFailedOneDoesNot(t *testing.T) {
 	l := local(t)
 	l.Return("S/1", errors.New("not now"))

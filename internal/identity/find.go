@@ -203,23 +203,22 @@ func (m Map) Aliases(ctx context.Context, db pg.DB, subjects []*Resolution) ([]m
 	if len(owners) == 0 {
 		return aliases, nil
 	}
-	type row struct {
-		N              int
-		System, Entity string
-	}
-	err := pg.Each(ctx, db, func(row row) error {
-		i, id := owners[row.N-1], message.Identifier{SystemID: row.System, EntityID: row.Entity}
-		if !slices.ContainsFunc(subjects[i].Foreign, func(m Match) bool { return m.Same(id) }) {
-			aliases[i].ID = append(aliases[i].ID, id)
-		}
-		return nil
-	}, `
+	rows, _ := db.Query(ctx, `
 		select k.n, a.* from unnest($1::text[], $2::text[]) with ordinality k(type, object_id, n)
 		cross join lateral (
 			select system_id, entity_id from crosswalk.identifiers i where (i.type, i.object_id) = (k.type, k.object_id)
 			union all
 			select $3::text, object_id from crosswalk.objects o where (o.type, o.merged_into) = (k.type, k.object_id)
-		) a`, types, objectIDs, m.Own)
+		) a`, types, objectIDs, m.Own) // The rows carry the error.
+	// An object may have thousands, and this reads a row in half the time of pg.Each.
+	var n int
+	var id message.Identifier
+	_, err := pgx.ForEachRow(rows, []any{&n, &id.SystemID, &id.EntityID}, func() error {
+		if i := owners[n-1]; !slices.ContainsFunc(subjects[i].Foreign, func(m Match) bool { return m.Same(id) }) {
+			aliases[i].ID = append(aliases[i].ID, id)
+		}
+		return nil
+	})
 	return aliases, err
 }
 

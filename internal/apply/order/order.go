@@ -3,6 +3,7 @@ package order
 
 import (
 	"context"
+	"slices"
 
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/message"
@@ -30,6 +31,28 @@ const (
 	before         = `i.active and (i.source, i.group_id) <> (k.source, k.message_id)`
 )
 
+// manyAliases is how many a place must have for contested to be worth a round trip.
+const manyAliases = 100
+
+// contested leaves out aliases that no earlier message claims, if there are fewer claims to read than aliases to ask about.
+func (p Place) contested(ctx context.Context, db pg.DB) ([]message.Identifier, error) {
+	all := p.Aliases.ID
+	if len(all) <= manyAliases {
+		return all, nil
+	}
+	type claim struct{ Type, System, Entity string }
+	earlier, err := pg.All[claim](ctx, db, `
+		select type, system_id, entity_id from crosswalk.claims where item_id < $1 order by item_id desc limit $2`, p.Number, len(all))
+	if err != nil || len(earlier) == len(all) {
+		return all, err
+	}
+	claimed := map[claim]bool{}
+	for _, c := range earlier {
+		claimed[c] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(id message.Identifier) bool { return !claimed[claim{p.Type, id.SystemID, id.EntityID}] }), nil
+}
+
 // Nearest returns, for each place, the last message before it that shares an alias, or nil.
 func Nearest(ctx context.Context, db pg.DB, places []Place) ([]*Earlier, error) {
 	var keys message.Keys
@@ -37,8 +60,12 @@ func Nearest(ctx context.Context, db pg.DB, places []Place) ([]*Earlier, error) 
 	var numbers []int64
 	var sources, ids []string
 	for i, p := range places {
-		keys.Add(p.Type, p.Aliases.ID...)
-		for range p.Aliases.ID {
+		aliases, err := p.contested(ctx, db)
+		if err != nil {
+			return nil, err
+		}
+		keys.Add(p.Type, aliases...)
+		for range aliases {
 			owners, numbers = append(owners, i), append(numbers, p.Number)
 			sources, ids = append(sources, p.Source), append(ids, p.MessageID)
 		}
