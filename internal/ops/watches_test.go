@@ -70,9 +70,11 @@ func TestAWatchOfTheUsersOwnStaysAndNamesTheSameObjects(t *testing.T) {
 
 func TestAConfigurationWhoseChangesWouldReachNoTargetIsRefused(t *testing.T) {
 	t.Parallel()
-	const tables = `create table orders (id serial primary key, name text); create view shown as select * from orders`
+	const tables = `create table orders (id serial primary key, name text); create table others (id int);
+		create view kept as select * from orders; create view shown as select * from kept`
 	l := testkit.NewLocal(t, server, `types: {order: {table: {name: shown, key: id, columns: {name: name}}}}`+toATarget)
 	l.Exec(tables)
+	require.NoError(t, feed.Install(t.Context(), l.Pool, feed.Watch{Table: "others", Type: "order", Key: "id"}))
 	require.ErrorContains(t, putInForce(l), "changes of public.shown would reach no target; run 'starter feed watch' on the table behind")
 	require.NoError(t, feed.Install(t.Context(), l.Pool, feed.Watch{Table: "orders", Type: "order", Key: "id"}))
 	require.NoError(t, putInForce(l))

@@ -2,6 +2,7 @@
 package watches
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,19 +42,22 @@ func MissingFor(ctx context.Context, db pg.DB, cfg *config.Config, typ string) (
 	if err != nil {
 		return nil, err
 	}
-	// A view takes no such trigger, so a watched table that is not mapped is taken to be the one behind it.
-	behind := slices.ContainsFunc(watched, func(name string) bool {
-		return !slices.ContainsFunc(parts, func(p table.Part) bool { return p.Name == name })
+	unmapped := slices.DeleteFunc(slices.Clone(watched), func(name string) bool {
+		return slices.ContainsFunc(parts, func(p table.Part) bool { return p.Name == name })
 	})
 	refusal := func(name, remedy string) error {
 		return fmt.Errorf("changes of %s would reach no target; %s, or set types.%s.table.watch to false and write the events yourself", name, remedy, typ)
 	}
 	for _, p := range parts {
-		if slices.Contains(watched, p.Name) || p.View && behind {
+		if slices.Contains(watched, p.Name) {
 			continue
 		}
+		// A view takes no such trigger, and only its author knows which column behind it is the key.
 		if p.View {
-			return nil, refusal(p.Name, "run 'starter feed watch' on the table behind the view")
+			if covered, err := readsAny(ctx, db, p.Name, unmapped); err != nil || !covered {
+				return nil, cmp.Or(err, refusal(p.Name, "run 'starter feed watch' on the table behind the view"))
+			}
+			continue
 		}
 		var allowed bool
 		if err := db.QueryRow(ctx, `select has_table_privilege($1, 'trigger')`, p.Name).Scan(&allowed); err != nil {
@@ -65,6 +69,18 @@ func MissingFor(ctx context.Context, db pg.DB, cfg *config.Config, typ string) (
 		missing = append(missing, feed.Watch{Table: p.Name, Type: typ, ID: p.ID, Child: p.Child})
 	}
 	return missing, nil
+}
+
+// readsAny reports whether one of some tables is behind a view, directly or behind other views.
+func readsAny(ctx context.Context, db pg.DB, view string, tables []string) (reads bool, _ error) {
+	err := db.QueryRow(ctx, `
+		with recursive behind(relation) as (
+			select to_regclass($1)::oid
+			union
+			select d.refobjid from behind join pg_rewrite r on r.ev_class = relation
+			join pg_depend d on (d.classid, d.objid, d.refclassid) = ('pg_rewrite'::regclass, r.oid, 'pg_class'::regclass))
+		select exists (select from behind join unnest($2::text[]) name on relation = to_regclass(name))`, view, tables).Scan(&reads)
+	return reads, err
 }
 
 // Spell has a user's watch on a mapped table write ids as the handler does, which for a time or a number is not their plain text.
