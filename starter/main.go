@@ -12,7 +12,7 @@ import (
 )
 
 func main() {
-	cli.Headroom(12 << 20)
+	cli.Headroom(8 << 20)
 	a := newApp()
 	root := &cobra.Command{
 		Use:   "starter",
