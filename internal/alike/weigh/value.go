@@ -52,8 +52,8 @@ func meansNothing(written string) bool {
 func hash(parts ...string) int64 {
 	h := fnv.New64a()
 	for _, part := range parts {
-		h.Write([]byte(part))
-		h.Write([]byte{0})
+		_, _ = h.Write([]byte(part)) // A hash cannot fail.
+		_, _ = h.Write([]byte{0})
 	}
 	return int64(h.Sum64()) //nolint:gosec // Any 64 bits will do.
 }
