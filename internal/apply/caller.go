@@ -141,12 +141,13 @@ func (batch) stop(b *pgx.Batch, _ *Engine, m *member) {
 	}
 }
 
-// lane is a batch that locks as a step does, so that others of its types can run beside it.
+// lane is a batch that locks as a step does, so that others of its types can run beside it. It leaves a message
+// whose object is locked for the next pass, since waiting would hold up all its others.
 type lane struct{ batch }
 
 func (lane) lock(ctx context.Context, tx pgx.Tx, ids identity.Map, messages []*message.Message) (locks *identity.Locks, err error) {
 	err = pg.WithLockTimeout(ctx, tx, longestLockWait, func() error {
-		locks, err = ids.Lock(ctx, tx, messages...)
+		locks, err = ids.TryLock(ctx, tx, messages...)
 		return err
 	})
 	return locks, err

@@ -53,7 +53,7 @@ func (d *drain) run(ctx context.Context) error {
 }
 
 func (d *drain) stillWaits(m *member) bool {
-	if d.isStalled(m) || m.decision.action == invoke && !d.caller.carriesOut(m, invoke) {
+	if d.isStalled(m) || m.lockedOut || m.decision.action == invoke && !d.caller.carriesOut(m, invoke) {
 		return true
 	}
 	if !m.acted || m.decision.action != park || m.decision.hold != nil && d.gone[m.decision.hold.Behind] {

@@ -98,32 +98,17 @@ func (r *ref) label() string {
 // gather reads the facts about any number of messages in a handful of statements.
 // Given locks, it adds those of the objects that the messages reach. more reads facts that need those locks.
 func (p *pass) gather(ctx context.Context, tx pgx.Tx, locks *identity.Locks, more ...func(context.Context, pgx.Tx) error) error {
-	all := p.members
-	subjects := make([]*identity.Resolution, len(all))
+	for _, m := range p.members {
+		m.targetFacts, m.choosing = targetFacts{}, choosing{}
+	}
+	if err := p.resolveLocked(ctx, tx, locks); err != nil {
+		return err
+	}
+	all, subjects := p.members, p.subjects()
 	views := make([]identity.SourceView, len(all))
 	for i, m := range all {
-		m.targetFacts, m.choosing = targetFacts{}, choosing{}
-		subjects[i], views[i] = &m.subject, identity.SourceView{Subject: &m.subject, Source: m.Source}
+		views[i] = identity.SourceView{Subject: &m.subject, Source: m.Source}
 	}
-	for {
-		if err := p.resolve(ctx, tx, all); err != nil {
-			return err
-		}
-		if err := p.match(ctx, tx); err != nil {
-			return err
-		}
-		if locks == nil {
-			break
-		}
-		covered, err := locks.Cover(ctx, tx, subjects)
-		if err != nil {
-			return err
-		}
-		if covered {
-			break
-		}
-	}
-
 	aliases, err := p.Map().Aliases(ctx, tx, subjects)
 	if err != nil {
 		return err
@@ -166,6 +151,45 @@ func (p *pass) gather(ctx context.Context, tx pgx.Tx, locks *identity.Locks, mor
 		}
 	}
 	return nil
+}
+
+// resolveLocked resolves the members until the locks cover all that they reach.
+func (p *pass) resolveLocked(ctx context.Context, tx pgx.Tx, locks *identity.Locks) error {
+	for covered := false; !covered; {
+		if err := p.resolve(ctx, tx, p.members); err != nil {
+			return err
+		}
+		if locks == nil {
+			return p.match(ctx, tx)
+		}
+		// One that lacks an identifier's lock must not take the object's from under whoever has that.
+		p.leaveLockedOut(locks)
+		err := p.match(ctx, tx)
+		if err == nil {
+			covered, err = locks.Cover(ctx, tx, p.subjects())
+		}
+		if err != nil {
+			return err
+		}
+		p.leaveLockedOut(locks)
+	}
+	return nil
+}
+
+// leaveLockedOut goes on without the members that need a lock of another transaction's.
+func (p *pass) leaveLockedOut(locks *identity.Locks) {
+	for _, m := range p.members {
+		m.lockedOut = p.Map().Lacks(locks, &m.subject, &m.Message)
+	}
+	p.members = slices.DeleteFunc(slices.Clone(p.members), func(m *member) bool { return m.lockedOut })
+}
+
+func (p *pass) subjects() []*identity.Resolution {
+	subjects := make([]*identity.Resolution, len(p.members))
+	for i, m := range p.members {
+		subjects[i] = &m.subject
+	}
+	return subjects
 }
 
 func (e *Engine) resolve(ctx context.Context, tx pgx.Tx, all []*member) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
+	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/handler"
 	"github.com/crosswalk/crosswalk/internal/loop"
 	"github.com/crosswalk/crosswalk/internal/message/status"
@@ -70,16 +71,21 @@ func TestWhyNamesTheTableThatAHandlerWaitsFor(t *testing.T) {
 	l.Is(status.Done, "S/1")
 }
 
-func TestABackfillGoesAroundALockedTableAndComesBackToIt(t *testing.T) {
-	l := configured(t, "types: {t: {timeout: 200ms}}")
-	unlock := lockTable(l)
-	all := slices.Concat(lines(5, "S/t# t A:#"), lines(5, "S/u# u A:#"))
+// load adds messages to the backfill, and returns their items.
+func load(l *testkit.Local, all ...string) (items []int64) {
+	l.T.Helper()
 	l.Load(all...)
-	var items []int64
 	for _, line := range all {
 		m := testkit.Message(line)
 		items = append(items, l.Entry(m.Name()).Number)
 	}
+	return items
+}
+
+func TestABackfillGoesAroundALockedTableAndComesBackToIt(t *testing.T) {
+	l := configured(t, "types: {t: {timeout: 200ms}}")
+	unlock := lockTable(l)
+	items := load(l, slices.Concat(lines(5, "S/t# t A:#"), lines(5, "S/u# u A:#"))...)
 	batch, err := l.Runner.Batch(t.Context(), items)
 	require.NoError(t, err)
 	require.Equal(t, []int{5, 1, 4}, []int{batch.Applied, batch.LetGo, batch.Kept})
@@ -109,4 +115,36 @@ func TestABackfillGoesAroundATypeWhoseLiveMessageIsStuck(t *testing.T) {
 	require.NoError(t, <-settled)
 	l.Settle()
 	l.Is(status.Done, "S/live", "S/t")
+}
+
+func TestALaneLeavesOnlyTheMessagesWhoseLocksAnotherHas(t *testing.T) {
+	l := local(t)
+	l.Send(`S/known t A:1 B:1 {"v": 0}`)
+	inside, release := make(chan struct{}), make(chan struct{})
+	l.On("S/stuck", func(context.Context, *handler.Delivery) error {
+		close(inside)
+		<-release
+		return nil
+	})
+	l.Accept(`S/stuck t A:1 {"v": 1}`)
+	settled := make(chan error)
+	go func() { settled <- l.Runner.Start(t.Context()) }()
+	<-inside
+
+	items := load(l, `S/byID t A:1 {"v": 2}`, "S/before t A:2", `S/byAlias t B:1 {"v": 3}`, "S/after t A:3")
+	for _, set := range [][]int64{items[:2], items[2:]} {
+		batch, err := l.Runner.BatchInLane(t.Context(), set, 100)
+		require.NoError(t, err)
+		require.Equal(t, apply.Batched{Applied: 1, Kept: 1}, batch)
+	}
+	l.Is(status.Done, "S/before", "S/after")
+	batch, err := l.Runner.BatchInLane(t.Context(), []int64{items[0], items[2]}, 100)
+	require.NoError(t, err)
+	require.Equal(t, apply.Batched{Kept: 2}, batch)
+
+	close(release)
+	require.NoError(t, <-settled)
+	require.NoError(t, l.Runner.Backfill(t.Context()))
+	l.Is(status.Done, "S/stuck", "S/byID", "S/byAlias")
+	require.JSONEq(t, `{"v": 3}`, string(l.Object("t", "A:1").Data))
 }

@@ -37,6 +37,8 @@ type member struct {
 
 	// The rest is what the last pass made of it. Its item is nil if it was no longer ours.
 
+	// lockedOut means that another transaction had one of its locks, so nothing was decided.
+	lockedOut bool
 	// acted means that the decision was carried out, with this outcome.
 	acted   bool
 	outcome step.Outcome
@@ -106,7 +108,7 @@ func (p *pass) admit(ctx context.Context, tx pgx.Tx) error {
 		byNumber[item.ID] = item
 	}
 	for _, m := range p.members {
-		m.item, m.acted, m.created = nil, false, ""
+		m.item, m.lockedOut, m.acted, m.created = nil, false, false, ""
 		m.forgetMatch()
 		if item, ok := byNumber[m.Number]; ok && p.caller.owns(m, &item) {
 			m.item = &item

@@ -35,22 +35,57 @@ func LockTypes(ctx context.Context, tx pgx.Tx, types ...string) error {
 
 // Locks is what one transaction holds.
 type Locks struct {
-	held map[int64]bool
+	asked map[int64]bool
+	// busy has those that it has asked for in vain. It is nil if the transaction waits for them.
+	busy map[int64]bool
 }
 
 // Lock takes the locks of the messages' types, foreign identifiers and groups.
 func (m Map) Lock(ctx context.Context, tx pgx.Tx, messages ...*message.Message) (*Locks, error) {
+	return m.lock(ctx, tx, &Locks{}, messages)
+}
+
+// TryLock is Lock, but waits only for types. Lacks says which messages must then be left alone.
+func (m Map) TryLock(ctx context.Context, tx pgx.Tx, messages ...*message.Message) (*Locks, error) {
+	return m.lock(ctx, tx, &Locks{busy: map[int64]bool{}}, messages)
+}
+
+func (m Map) lock(ctx context.Context, tx pgx.Tx, l *Locks, messages []*message.Message) (*Locks, error) {
 	var shared, exclusive []int64
 	for _, msg := range messages {
-		shared, exclusive = append(shared, typeLocks(msg.Types())...), append(exclusive, groupKeys(msg)...)
-		for _, id := range msg.ID {
-			if id.SystemID != m.Own {
-				exclusive = append(exclusive, pg.LockKey("identifier", msg.Type, id.SystemID, id.EntityID))
-			}
+		shared, exclusive = append(shared, typeLocks(msg.Types())...), append(exclusive, m.keys(msg)...)
+	}
+	return l, l.take(ctx, tx, shared, l.add(exclusive))
+}
+
+// keys returns the locks of a message's group and foreign identifiers.
+func (m Map) keys(msg *message.Message) []int64 {
+	keys := groupKeys(msg)
+	for _, id := range msg.ID {
+		if id.SystemID != m.Own {
+			keys = append(keys, pg.LockKey("identifier", msg.Type, id.SystemID, id.EntityID))
 		}
 	}
-	l := &Locks{}
-	return l, pg.LockAll(ctx, tx, shared, l.add(exclusive))
+	return keys
+}
+
+func (l *Locks) take(ctx context.Context, tx pgx.Tx, shared, exclusive []int64) error {
+	if l.busy == nil {
+		return pg.LockAll(ctx, tx, shared, exclusive)
+	}
+	if err := pg.LockAll(ctx, tx, shared, nil); err != nil {
+		return err
+	}
+	busy, err := pg.TryLockAll(ctx, tx, exclusive)
+	for _, key := range busy {
+		l.busy[key] = true
+	}
+	return err
+}
+
+// Lacks reports whether another transaction has a lock that a message needs.
+func (m Map) Lacks(l *Locks, subject *Resolution, msg *message.Message) bool {
+	return len(l.busy) > 0 && slices.ContainsFunc(append(subject.keys(), m.keys(msg)...), func(key int64) bool { return l.busy[key] })
 }
 
 // LocksOf returns how many a message takes that has one object.
@@ -99,28 +134,28 @@ func (l *Locks) Cover(ctx context.Context, tx pgx.Tx, subjects []*Resolution) (c
 	for _, r := range subjects {
 		keys = append(keys, l.add(r.keys())...)
 	}
-	return len(keys) == 0, pg.LockAll(ctx, tx, nil, keys)
+	return len(keys) == 0, l.take(ctx, tx, nil, keys)
 }
 
 // Reserve is for a transaction over several messages. It notes the locks that a message's step would
 // take, unless another message has one of them, and then reports false.
 func (l *Locks) Reserve(subject *Resolution, msg *message.Message) bool {
 	keys := append(subject.keys(), groupKeys(msg)...)
-	if slices.ContainsFunc(keys, func(key int64) bool { return l.held[key] }) {
+	if slices.ContainsFunc(keys, func(key int64) bool { return l.asked[key] }) {
 		return false
 	}
 	l.add(keys)
 	return true
 }
 
-// add notes keys as held, and returns those that were not.
+// add notes keys as asked for, and returns those that were not.
 func (l *Locks) add(keys []int64) (fresh []int64) {
-	if l.held == nil {
-		l.held = map[int64]bool{}
+	if l.asked == nil {
+		l.asked = map[int64]bool{}
 	}
 	for _, key := range keys {
-		if !l.held[key] {
-			l.held[key], fresh = true, append(fresh, key)
+		if !l.asked[key] {
+			l.asked[key], fresh = true, append(fresh, key)
 		}
 	}
 	return fresh

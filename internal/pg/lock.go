@@ -42,6 +42,14 @@ func LockAll(ctx context.Context, tx pgx.Tx, shared, exclusive []int64) error {
 	return err
 }
 
+// TryLockAll takes those of the exclusive locks that are free, and returns the others.
+func TryLockAll(ctx context.Context, tx pgx.Tx, keys []int64) (busy []int64, _ error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	return Column[int64](ctx, tx, `select k from unnest($1::bigint[]) k where not pg_try_advisory_xact_lock(k)`, keys)
+}
+
 // WithLockTimeout runs fn, whose waits for locks fail with LockNotAvailable after a time.
 func WithLockTimeout(ctx context.Context, tx pgx.Tx, timeout time.Duration, fn func() error) error {
 	if _, err := tx.Exec(ctx, "set local lock_timeout = "+strconv.FormatInt(timeout.Milliseconds(), 10)); err != nil {
