@@ -29,17 +29,39 @@ type Batched struct {
 	Kept int
 }
 
+func (b Batched) plus(other Batched) Batched {
+	return Batched{Applied: b.Applied + other.Applied, LetGo: b.LetGo + other.LetGo, Kept: b.Kept + other.Kept}
+}
+
+// errTypeInUse means that a batch cannot have its types to itself.
+var errTypeInUse = errors.New("a type is in use")
+
 // Batch takes items of the backfill as far as they can go, with a transaction for each pass. An error means an outage.
 func (e *Engine) Batch(ctx context.Context, items []int64) (Batched, error) {
 	bodies, err := e.bodies(ctx, items)
 	if err != nil {
 		return Batched{}, err
 	}
-	return e.batch(ctx, inBatch, bodies)
+	did, left, err := e.batch(ctx, inBatch, bodies)
+	if !errors.Is(err, errTypeInUse) {
+		return did, err
+	}
+	// A handler that is stuck on one object has a share of its type's lock, and must not keep the other objects waiting.
+	did.Kept = 0
+	rest, err := e.BatchInLane(ctx, numbers(left), 1)
+	return did.plus(rest), err
 }
 
-// BatchInLane is Batch beside others of the same types. It takes about so many locks at a time.
-func (e *Engine) BatchInLane(ctx context.Context, items []int64, mostLocks int) (all Batched, _ error) {
+// BatchInLane is Batch as one of so many that run side by side.
+func (e *Engine) BatchInLane(ctx context.Context, items []int64, lanes int) (all Batched, _ error) {
+	var mostLocks int
+	// The lanes leave two thirds of PostgreSQL's locks to everything else.
+	err := e.Pool.QueryRow(ctx, `
+		select current_setting('max_locks_per_transaction')::integer * current_setting('max_connections')::integer / 3 / $1::integer`,
+		lanes).Scan(&mostLocks)
+	if err != nil {
+		return all, err
+	}
 	bodies, err := e.bodies(ctx, items)
 	for err == nil && len(bodies) > 0 {
 		n := 1
@@ -49,8 +71,8 @@ func (e *Engine) BatchInLane(ctx context.Context, items []int64, mostLocks int) 
 			}
 		}
 		var part Batched
-		part, err = e.batch(ctx, lane{inBatch}, bodies[:n])
-		all, bodies = Batched{Applied: all.Applied + part.Applied, LetGo: all.LetGo + part.LetGo, Kept: all.Kept + part.Kept}, bodies[n:]
+		part, _, err = e.batch(ctx, lane{inBatch}, bodies[:n])
+		all, bodies = all.plus(part), bodies[n:]
 	}
 	return all, err
 }
@@ -59,7 +81,7 @@ func (e *Engine) bodies(ctx context.Context, items []int64) ([]*journal.Body, er
 	return pg.FromTx(ctx, e.Pool, func(tx pgx.Tx) ([]*journal.Body, error) { return journal.Bodies(ctx, tx, true, items...) })
 }
 
-func (e *Engine) batch(ctx context.Context, c caller, bodies []*journal.Body) (Batched, error) {
+func (e *Engine) batch(ctx context.Context, c caller, bodies []*journal.Body) (_ Batched, left []*member, _ error) {
 	setAside := 0
 	transact := func(fn func(pgx.Tx) error) error { return pg.InTx(ctx, e.Pool, fn) }
 	letGo := func(members ...*member) error {
@@ -86,11 +108,11 @@ func (e *Engine) batch(ctx context.Context, c caller, bodies []*journal.Body) (B
 	}
 	if len(external) > 0 {
 		if err := letGo(external...); err != nil {
-			return Batched{}, err
+			return Batched{}, nil, err
 		}
 	}
 	err := d.run(ctx)
-	return Batched{Applied: len(d.ended), LetGo: setAside + len(d.failed), Kept: len(d.left)}, err
+	return Batched{Applied: len(d.ended), LetGo: setAside + len(d.failed), Kept: len(d.left)}, d.left, err
 }
 
 // isStall reports whether a pass has run out of time for a lock or a handler.

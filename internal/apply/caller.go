@@ -120,7 +120,11 @@ type batch struct{ workflows }
 var inBatch = batch{workflows{Invoke}}
 
 func (batch) lock(ctx context.Context, tx pgx.Tx, _ identity.Map, messages []*message.Message) (*identity.Locks, error) {
-	return nil, pg.WithLockTimeout(ctx, tx, longestLockWait, func() error { return identity.LockMany(ctx, tx, messages) })
+	err := pg.WithLockTimeout(ctx, tx, longestLockWait, func() error { return identity.LockMany(ctx, tx, messages) })
+	if pg.Code(err) == pg.LockNotAvailable {
+		return nil, errTypeInUse
+	}
+	return nil, err
 }
 
 func (batch) hurries() bool { return true }

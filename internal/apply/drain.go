@@ -43,10 +43,10 @@ type typedID struct{ typ, system, entity string }
 func (d *drain) run(ctx context.Context) error {
 	for due := slices.Clone(d.left); len(due) > 0; {
 		d.gone, d.learned = map[int64]bool{}, map[typedID]bool{}
-		if err := d.pass(ctx, due); err != nil {
+		err := d.pass(ctx, due)
+		if d.left = slices.DeleteFunc(d.left, func(m *member) bool { return d.gone[m.Number] }); err != nil {
 			return err
 		}
-		d.left = slices.DeleteFunc(d.left, func(m *member) bool { return d.gone[m.Number] })
 		due = slices.DeleteFunc(slices.Clone(d.left), d.stillWaits)
 	}
 	return nil

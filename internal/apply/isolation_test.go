@@ -117,34 +117,55 @@ func TestABackfillGoesAroundATypeWhoseLiveMessageIsStuck(t *testing.T) {
 	l.Is(status.Done, "S/live", "S/t")
 }
 
+// stick has a live message's handler wait, with the locks of its object, until release is called.
+func stick(l *testkit.Local, line string) (release func()) {
+	inside, released, settled := make(chan struct{}), make(chan struct{}), make(chan error)
+	m := testkit.Message(line)
+	l.On(m.Name(), func(context.Context, *handler.Delivery) error {
+		close(inside)
+		<-released
+		return nil
+	})
+	l.Accept(line)
+	go func() { settled <- l.Runner.Start(l.T.Context()) }()
+	<-inside
+	return func() {
+		close(released)
+		require.NoError(l.T, <-settled)
+	}
+}
+
 func TestALaneLeavesOnlyTheMessagesWhoseLocksAnotherHas(t *testing.T) {
 	l := local(t)
 	l.Send(`S/known t A:1 B:1 {"v": 0}`)
-	inside, release := make(chan struct{}), make(chan struct{})
-	l.On("S/stuck", func(context.Context, *handler.Delivery) error {
-		close(inside)
-		<-release
-		return nil
-	})
-	l.Accept(`S/stuck t A:1 {"v": 1}`)
-	settled := make(chan error)
-	go func() { settled <- l.Runner.Start(t.Context()) }()
-	<-inside
+	release := stick(l, `S/stuck t A:1 {"v": 1}`)
 
 	items := load(l, `S/byID t A:1 {"v": 2}`, "S/before t A:2", `S/byAlias t B:1 {"v": 3}`, "S/after t A:3")
 	for _, set := range [][]int64{items[:2], items[2:]} {
-		batch, err := l.Runner.BatchInLane(t.Context(), set, 100)
+		batch, err := l.Runner.BatchInLane(t.Context(), set, 2)
 		require.NoError(t, err)
 		require.Equal(t, apply.Batched{Applied: 1, Kept: 1}, batch)
 	}
 	l.Is(status.Done, "S/before", "S/after")
-	batch, err := l.Runner.BatchInLane(t.Context(), []int64{items[0], items[2]}, 100)
+	batch, err := l.Runner.BatchInLane(t.Context(), []int64{items[0], items[2]}, 2)
 	require.NoError(t, err)
 	require.Equal(t, apply.Batched{Kept: 2}, batch)
 
-	close(release)
-	require.NoError(t, <-settled)
+	release()
 	require.NoError(t, l.Runner.Backfill(t.Context()))
 	l.Is(status.Done, "S/stuck", "S/byID", "S/byAlias")
 	require.JSONEq(t, `{"v": 3}`, string(l.Object("t", "A:1").Data))
+}
+
+func TestABatchGoesOnWithTheOtherObjectsOfATypeWhoseHandlerIsStuckOnOne(t *testing.T) {
+	testkit.Slow(t)
+	l := local(t)
+	release := stick(l, `S/stuck t A:1 {"v": 1}`)
+	batch, err := l.Runner.Batch(t.Context(), load(l, append(lines(5, "S/t# t B:#"), `S/behind t A:1 {"v": 2}`, "S/u u A:1 r>t/B:4")...))
+	require.NoError(t, err)
+	require.Equal(t, apply.Batched{Applied: 6, Kept: 1}, batch)
+
+	release()
+	require.NoError(t, l.Runner.Backfill(t.Context()))
+	require.JSONEq(t, `{"v": 2}`, string(l.Object("t", "A:1").Data))
 }

@@ -44,13 +44,9 @@ func (l Lanes) Spread(ctx context.Context, pool *pgxpool.Pool, s *step.BackfillP
 
 // NextBatch takes one lane a batch further, and reports whether there was one. A batch that is taken and lost is left for the next pass.
 func (l Lanes) NextBatch(ctx context.Context, engine *apply.Engine, lane *step.BackfillPass) (more bool, _ error) {
-	var locks int
 	numbers, err := pg.FromTx(ctx, engine.Pool, func(tx pgx.Tx) ([]int64, error) {
 		var reached int64
-		err := tx.QueryRow(ctx, `
-			select reached, current_setting('max_locks_per_transaction')::integer * current_setting('max_connections')::integer
-			from crosswalk.lanes for update`).Scan(&reached, &locks)
-		if err != nil {
+		if err := tx.QueryRow(ctx, `select reached from crosswalk.lanes for update`).Scan(&reached); err != nil {
 			return nil, err
 		}
 		numbers, err := queue.NextInBackfill(ctx, tx, reached, l.Size, batchBytes, journal.SizeOf("i.id"))
@@ -62,7 +58,6 @@ func (l Lanes) NextBatch(ctx context.Context, engine *apply.Engine, lane *step.B
 	if err != nil || len(numbers) == 0 {
 		return false, err
 	}
-	// The lanes leave two thirds of PostgreSQL's locks to everything else.
-	batch, err := engine.BatchInLane(ctx, numbers, locks/3/l.Count)
+	batch, err := engine.BatchInLane(ctx, numbers, l.Count)
 	return true, count(lane, numbers, batch, err)
 }
