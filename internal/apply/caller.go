@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/google/uuid"
@@ -122,7 +123,7 @@ var inBatch = batch{workflows{Invoke}}
 func (batch) lock(ctx context.Context, tx pgx.Tx, _ identity.Map, messages []*message.Message) (*identity.Locks, error) {
 	err := pg.WithLockTimeout(ctx, tx, longestLockWait, func() error { return identity.LockMany(ctx, tx, messages) })
 	if pg.Code(err) == pg.LockNotAvailable {
-		return nil, errTypeInUse
+		err = fmt.Errorf("%w: %w", errTypeInUse, err)
 	}
 	return nil, err
 }

@@ -82,6 +82,8 @@ func (d *drain) pass(ctx context.Context, due []*member) error {
 		return d.pass(ctx, due)
 	case adopts && adoptAll(due, known):
 		return d.pass(ctx, due)
+	case errors.Is(err, errTypeInUse):
+		return err
 	case d.goesAround && isStall(err):
 		return d.goAround(ctx, due, err)
 	case !adopts && !handler.AtFault(err, true):
