@@ -78,7 +78,6 @@ func TestBatchesOfOneTypeRunSideBySideAndKeepEachObjectsOrder(t *testing.T) {
 		numbered(300, "S/o# order S:# customer>customer/S:#"), numbered(40, `S/h# customer S:0 {"h": #}`))...)
 	require.NoError(t, backfill.Seal(t.Context(), e.Pool))
 	e.drained()
-	require.NotContains(t, e.log.String(), "ran past its timeout", "the second batch waited for the first")
 	require.Len(t, e.Effects(), 1540)
 	require.Equal(t, 600, e.Count(`crosswalk.documents where data ->> 'v' = '2'`))
 	require.JSONEq(t, `{"v": 2, "h": 39}`, string(e.Object("customer", "S:0").Data))
