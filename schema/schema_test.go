@@ -106,3 +106,20 @@ func TestTheRowsOfAnItemGoWithIt(t *testing.T) {
 		require.Equal(t, []int64{3}, left, table)
 	}
 }
+
+func TestRecordsThatWereWrittenToBeforeSchema41AreHeardAgain(t *testing.T) {
+	pool := server.Migrated(t)
+	migration, err := os.ReadFile("041_told.sql")
+	require.NoError(t, err)
+	_, err = pool.Exec(t.Context(), `
+		alter table crosswalk.held drop column told;
+		insert into crosswalk.held (type, system_id, entity_id, record) values
+			('t', 'CRM', 'ours', '{"fields":{"Data.name":{"holds":{"is":"a\u0000b"}}},"written":true}'),
+			('t', 'CRM', 'inherited', json_build_object('written', true)),
+			('t', 'CRM', 'theirs', json_build_object('written', false)),
+			('t', 'CRM', 'unknown', null);`+string(migration))
+	require.NoError(t, err)
+	again, err := pg.Column[string](t.Context(), pool, `select entity_id from crosswalk.held where told = 0 order by 1`)
+	require.NoError(t, err)
+	require.Equal(t, []string{"inherited", "ours"}, again)
+}

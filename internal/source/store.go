@@ -17,7 +17,6 @@ import (
 	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/intake/export"
 	"github.com/crosswalk/crosswalk/internal/journal"
-	"github.com/crosswalk/crosswalk/internal/target/api"
 )
 
 // backfillAbove is the number of messages beyond which a run's go in batches.
@@ -40,9 +39,6 @@ func (r *run) open(ctx context.Context, id string, resumable bool) (err error) {
 			return r.commit(ctx, fn)
 		},
 	}
-	if cfg.Feed.TargetFor(cfg.SystemOf(s.Name)).API != nil {
-		r.export.Overwritten = api.Overwritten
-	}
 	return r.export.Begin(ctx)
 }
 
@@ -61,7 +57,7 @@ func (r *run) storeTx(ctx context.Context, tx pgx.Tx, cfg *config.Config, record
 // take numbers records on from those before, and gives them their messages. The watermarks go to stamped.
 // A complete run that is not the first maps only those that have changed.
 func (r *run) take(ctx context.Context, records iter.Seq[format.Record], stamped func(watermark, error)) iter.Seq[intake.Record] {
-	s, numbered, lazy := r.source, r.Numbered, r.Complete && r.position.Loaded && r.export.Overwritten == nil
+	s, numbered, lazy := r.source, r.Numbered, r.Complete && r.position.Loaded
 	mapping := s.config.Mappings[s.Mapping]
 	notation := mapping.Notation()
 	cut := func(yield func(format.Record) bool) {

@@ -41,7 +41,8 @@ func (e *Export) findKnown(ctx context.Context, tx pgx.Tx, records []intake.Reco
 		}
 	}
 	found := make([]known, len(records))
-	if !some {
+	source := intake.SourceOf(e.Config, e.Mapping)
+	if !some || e.isTarget(source) {
 		return found, nil
 	}
 	rows, _ := tx.Query(ctx, `
@@ -61,7 +62,7 @@ func (e *Export) findKnown(ctx context.Context, tx pgx.Tx, records []intake.Reco
 		cross join lateral (`+lastFinished+`) last
 		where (select count(*) < $4 from queued) and last.digest = k.digest and last.status = 'done'
 			and o.object_id not in (select object_id from busy)`,
-		hashes, e.Config.SystemID, intake.SourceOf(e.Config, e.Mapping), mostQueued) // The rows carry the error.
+		hashes, e.Config.SystemID, source, mostQueued) // The rows carry the error.
 	var position int
 	var k known
 	_, err := pgx.ForEachRow(rows, []any{&position, &k.Member, &k.ObjectID}, func() error { found[position-1] = k; return nil })

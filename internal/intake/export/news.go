@@ -38,11 +38,8 @@ func (e *Export) judge(ctx context.Context, tx pgx.Tx, records []intake.Record) 
 	if err != nil {
 		return nil, err
 	}
-	var overwritten map[*message.Parsed]bool
-	if e.Overwritten != nil {
-		if overwritten, err = e.Overwritten(ctx, tx, messages); err != nil {
-			return nil, err
-		}
+	if err := e.addReports(ctx, tx, messages, standings); err != nil {
+		return nil, err
 	}
 	verdicts, news := make([]verdict, len(records)), batchNews{}
 	for i := range records {
@@ -55,7 +52,7 @@ func (e *Export) judge(ctx context.Context, tx pgx.Tx, records []intake.Record) 
 		for j, m := range r.Messages {
 			stored := v.standings[j]
 			last := news.last(m, stored)
-			v.unchanged = v.unchanged && !overwritten[m] && bytes.Equal(last.Digest, m.Digest) && e.counts(m.Type, last.Status)
+			v.unchanged = v.unchanged && !stored.overwritten && bytes.Equal(last.Digest, m.Digest) && e.counts(m.Type, last.Status)
 			v.known = v.known || last.Number != 0 && !last.Deletes
 			v.follows = v.follows || last.Number > e.run
 			if last.Number == stored.Number && (last.Status.Running() || last.Status == status.Suspended) {

@@ -1,13 +1,10 @@
 package export
 
 import (
-	"context"
 	"strconv"
 	"strings"
 
 	"github.com/crosswalk/crosswalk/internal/config"
-	"github.com/crosswalk/crosswalk/internal/message"
-	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
 // Options says what to do about missing records.
@@ -21,8 +18,6 @@ type Options struct {
 	Twice bool
 	// Resumable keeps what it has had, so that Begin goes on from there.
 	Resumable bool
-	// Overwritten, if set, names the messages whose sender may have had other values since it last said the same.
-	Overwritten func(context.Context, pg.DB, []*message.Parsed) (map[*message.Parsed]bool, error)
 	// MayDelete, if set, says as which sources the sender may delete.
 	MayDelete func(source string) bool
 	// Report, if set, is told of each.

@@ -58,6 +58,8 @@ type standing struct {
 	RecordHash []byte
 	ObjectID   string
 	said
+	// overwritten means that its source may have had other values since it said that.
+	overwritten bool
 }
 
 // These queries are about a subject k, and take our own system's id as $2.

@@ -24,6 +24,8 @@ type record struct {
 	*held.Record
 	// noted is false if nothing is stored of it.
 	noted bool
+	// told is the number of the message that tells of it, if one does.
+	told int64
 }
 
 type storedRecord struct {
@@ -68,9 +70,10 @@ func lockRecord(b *pgx.Batch, typ string, id message.Identifier) {
 func (r record) save(b *pgx.Batch, k Key) error {
 	raw, err := json.Marshal(r.Record)
 	b.Queue(`
-		insert into crosswalk.held (type, system_id, entity_id, record, untold) values ($1, $2, $3, $4::text::json, $5)
-		on conflict (type, system_id, entity_id) do update set record = excluded.record, untold = $5`,
-		k.Type, k.Target, r.ID, string(raw), r.Untold)
+		insert into crosswalk.held as h (type, system_id, entity_id, record, untold, told)
+		values ($1, $2, $3, $4::text::json, $5, nullif($6::bigint, 0))
+		on conflict (type, system_id, entity_id) do update set record = excluded.record, untold = $5, told = coalesce(excluded.told, h.told)`,
+		k.Type, k.Target, r.ID, string(raw), r.Untold, r.told)
 	return err
 }
 
@@ -142,18 +145,4 @@ func (i Inherited) TakeOver(ctx context.Context, tx pgx.Tx, cfg *config.Config, 
 		return err
 	}
 	return cmp.Or(named(s.records, i.Entity).save(&b, i.Key), pg.Send(ctx, tx, &b))
-}
-
-// Overwritten names the messages about records that we have written to since their target last told of them. Such a
-// one is news even if it is that target's last message again, since a person may have set a value back.
-func Overwritten(ctx context.Context, db pg.DB, messages []*message.Parsed) (map[*message.Parsed]bool, error) {
-	var keys message.Keys
-	for _, m := range messages {
-		keys.Add(m.Type, message.Identifier{SystemID: m.Source, EntityID: entityOf(&m.Message)})
-	}
-	overwritten := map[*message.Parsed]bool{}
-	return overwritten, pg.Each(ctx, db, func(r struct{ Place int }) error { overwritten[messages[r.Place-1]] = true; return nil }, `
-		select k.n from unnest($1::text[], $2::text[], $3::text[]) with ordinality k(type, system_id, entity_id, n)
-		where exists (select from crosswalk.held h where (h.type, h.system_id, h.entity_id) = (k.type, k.system_id, k.entity_id) and untold offset 0)`,
-		keys.Types, keys.Systems, keys.Entities)
 }

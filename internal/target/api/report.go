@@ -196,6 +196,7 @@ func (r *Report) Record(b *pgx.Batch, objectID string) error {
 		return nil
 	}
 	if r.about != nil {
+		r.about.told = r.Number
 		if err := r.about.save(b, k); err != nil {
 			return err
 		}
