@@ -131,9 +131,10 @@ func (e *env) worker(setUp ...func(*app.Service)) (stop func()) {
 	}
 	stop = sync.OnceFunc(func() {
 		cancel()
-		assert.NoError(e.t, <-ended)
+		err := <-ended
 		// The default timeout ends a deadlock, and would let its test pass.
 		assert.NotContains(e.t, e.log.String(), "ran past its timeout of 1m0s")
+		assert.NoError(e.t, err)
 	})
 	e.t.Cleanup(stop)
 	return stop
