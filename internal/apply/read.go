@@ -22,7 +22,7 @@ func (e *Engine) Read(ctx context.Context, tx pgx.Tx, typ, objectID string) (s *
 	return s, err
 }
 
-// Referrers asks the built-in handlers which objects refer to one. Each stops at most, unless that is 0.
+// Referrers is that of the handlers, under the type's timeout.
 func (e *Engine) Referrers(ctx context.Context, tx pgx.Tx, typ, objectID string, most int) ([]handler.Ref, error) {
 	all, err := e.ReferrersOfEach(ctx, tx, typ, []string{objectID}, most)
 	return all[0], err
@@ -32,17 +32,9 @@ func (e *Engine) Referrers(ctx context.Context, tx pgx.Tx, typ, objectID string,
 func (e *Engine) ReferrersOfEach(ctx context.Context, tx pgx.Tx, typ string, objectIDs []string, most int) ([][]handler.Ref, error) {
 	all := make([][]handler.Ref, len(objectIDs))
 	return all, e.Guard(ctx, tx, typ, func(ctx context.Context, tx pgx.Tx) error {
-		return pg.Pipeline(ctx, tx, len(objectIDs), func(i int, tx pgx.Tx) error {
-			for _, h := range append(e.Handlers.Others(typ), e.Handlers.For(typ)) {
-				if h.Referrers == nil {
-					continue
-				}
-				some, err := h.Referrers(ctx, tx, typ, objectIDs[i], most)
-				if all[i] = append(all[i], some...); err != nil {
-					return err
-				}
-			}
-			return nil
+		return pg.Pipeline(ctx, tx, len(objectIDs), func(i int, tx pgx.Tx) (err error) {
+			all[i], err = e.Handlers.Referrers(ctx, tx, typ, objectIDs[i], most)
+			return err
 		})
 	})
 }

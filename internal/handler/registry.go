@@ -1,10 +1,13 @@
 package handler
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Registry finds the handler of a type.
@@ -73,6 +76,21 @@ func (r *Registry) Others(typ string) []Applier {
 		others = append(others, r.Default)
 	}
 	return others
+}
+
+// Referrers asks the built-in handlers which objects refer to one. Each stops at most, unless that is 0.
+func (r *Registry) Referrers(ctx context.Context, tx pgx.Tx, typ, objectID string, most int) (all []Ref, _ error) {
+	for _, h := range append(r.Others(typ), r.For(typ)) {
+		if h.Referrers == nil {
+			continue
+		}
+		some, err := h.Referrers(ctx, tx, typ, objectID, most)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, some...)
+	}
+	return all, nil
 }
 
 // Defers reports whether the handler can write the named reference later.

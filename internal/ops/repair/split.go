@@ -13,6 +13,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
 	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/target/api"
 )
 
 func split(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repair, r *step.Repaired) error {
@@ -62,6 +63,9 @@ func split(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repair
 		return err
 	}
 	if err := alike.Part(ctx, tx, req.Type, weigh.Pair{A: from.ID, B: to}); err != nil {
+		return err
+	}
+	if err := api.Parted(ctx, tx, engine.Config, req.Type, from.ID, to); err != nil {
 		return err
 	}
 	r.ObjectID, r.Identifiers = to, int64(len(rows))

@@ -63,6 +63,9 @@ func (c *change) apply(ctx context.Context, tx pgx.Tx, rd reader, k Key) error {
 	} else if wasDeleted && !r.Deleted {
 		markLive(&b, k.Type, k.identifier(r.ID))
 	}
+	if r.Deleted != wasDeleted && len(records) > 1 {
+		repoint(&b, k)
+	}
 	return cmp.Or(r.save(&b, k), pg.Send(ctx, tx, &b))
 }
 

@@ -65,7 +65,7 @@ func (j *job) findOrCreate(ctx context.Context, s *state) (ending, error) {
 	if j.api.Create == nil {
 		return done, nil
 	}
-	var made held.Record
+	made := held.Record{Object: held.Digest(j.ObjectID)}
 	made.Begin(j.Lease, d.sent, true)
 	stored, err := json.Marshal(o)
 	holds, unfit := json.Marshal(made)

@@ -47,6 +47,9 @@ func (s *state) draft(ctx context.Context, c *config.Call, r *record) (d draft, 
 	if r != nil {
 		holds = r.Holds()
 		differ = t.differing(ctx, r)
+		if r.Object != "" && r.Object != held.Digest(s.ObjectID) {
+			t.addOwnID(ctx, differ)
+		}
 	}
 	whole := r == nil || r.Program != "" && r.Program != held.Digest(c.Body.Source()) || r.Deleting
 	if d.needed = whole || len(differ) > 0 || r.Unknown || r.Adopted && r.Program == ""; !d.needed {
@@ -171,6 +174,16 @@ func (t *drafting) differing(ctx context.Context, r *record) map[string]bool {
 		}
 	}
 	return differ
+}
+
+// addOwnID adds the parts that come of our id of the object.
+func (t *drafting) addOwnID(ctx context.Context, differ map[string]bool) {
+	other := *t
+	other.in.Value = with(t.in.Value, map[string]jq.Value{"local_id": standIn})
+	parts, _ := other.changed(ctx) // If the program refuses that id, any part may come of ours.
+	for _, part := range parts {
+		differ[part] = true
+	}
 }
 
 // sources returns, for each part, the names of the values that it comes of.

@@ -67,13 +67,15 @@ const (
 	erase   wish = "erase"   // Delete its records there.
 )
 
-// enqueue leaves an object that is in line where it is. One that waits or was refused gets another try.
+// dueAgain leaves an object u that is in line where it is. One that waits or was refused gets another try.
+const dueAgain = `
+	changed = true, ring_refusal = '', first_sync = u.first_sync and excluded.first_sync,
+	status = case u.status when 'unknown' then 'unknown' else 'due' end,
+	note = case when u.status in ('waiting', 'refused') then '' else u.note end`
+
 func enqueue(b *pgx.Batch, k Key, w wish) {
 	b.Queue(`
 		insert into crosswalk.unsent as u (type, object_id, target, wish, first_sync) values ($1, $2, $3, $4, $4 = $5)
-		on conflict (type, object_id, target) do update set
-			changed = true, ring_refusal = '', first_sync = u.first_sync and excluded.first_sync,
-			wish = case when $4 = '' or u.wish = $6 then u.wish else $4 end,
-			status = case u.status when 'unknown' then 'unknown' else 'due' end,
-			note = case when u.status in ('waiting', 'refused') then '' else u.note end`, k.args(w, publish, erase)...)
+		on conflict (type, object_id, target) do update set`+dueAgain+`, wish = case when $4 = '' or u.wish = $6 then u.wish else $4 end`,
+		k.args(w, publish, erase)...)
 }

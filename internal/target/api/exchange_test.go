@@ -26,6 +26,8 @@ type remote struct {
 	fickle.Habits
 	// reads is how it can be read: by get, by find, or not at all.
 	reads string
+	// exports means that it is polled by complete exports, which make no message of a record that is no news.
+	exports bool
 	// pending has the reports that are on their way.
 	pending []fickle.Record
 }

@@ -128,6 +128,11 @@ func link(ctx context.Context, tx pgx.Tx, cfg *config.Config, k Key, id message.
 	identity.Know(&b, k.Type, object.ID)
 	identity.Learn(&b, []identity.Learning{{Subject: &subject, Object: object}})
 	markLive(&b, k.Type, id)
+	// Others may refer to an earlier record of the object.
+	b.Queue(`
+		update crosswalk.unsent set repoint = true, changed = true where`+isKey+`and (repoint or exists (
+			select from crosswalk.identifiers where (type, object_id) = ($1, $2) and system_id || '' = $3 and entity_id <> $4))`,
+		k.args(id.EntityID)...)
 	waits.Announce(&b, waits.Change{Type: k.Type, ObjectID: object.ID})
 	waits.WakeUnheld(&b, subject.Reference())
 	b.Queue(wake+`where (parent_type, parent_id, target) = ($1, $2, $3) and status = 'waiting'`, k.args()...)

@@ -31,11 +31,13 @@ type claim struct {
 	// Unquiet is for how long an earlier call may still take effect.
 	Unquiet time.Duration
 	Note    string
+	// Repoint means that the objects which refer to it are to be sent again, once it has a record.
+	Repoint bool
 }
 
 const claimColumns = `type, object_id, target, lease, first_sync, failures, wish, ring_refusal,
 	coalesce(create_key, ''), coalesce(create_object, ''), coalesce(now() - create_began, interval '0'),
-	greatest(quiet_at - now(), interval '0'), note`
+	greatest(quiet_at - now(), interval '0'), note, repoint`
 
 // isLeased is the condition that goes with claim.leased.
 const isLeased = isKey + `and lease = $4 `
@@ -108,8 +110,10 @@ func (j *job) work(ctx context.Context) (e ending, err error) {
 func (j *job) step(ctx context.Context) (ending, error) {
 	var s *state
 	err := j.inTx(ctx, func(tx pgx.Tx) (err error) {
-		s, err = j.read(ctx, tx, j.Key)
-		return err
+		if s, err = j.read(ctx, tx, j.Key); err != nil || !j.Repoint || s.now == nil || len(s.ids) == 0 {
+			return err
+		}
+		return j.enqueueReferrers(ctx, tx)
 	})
 	switch {
 	case handler.AtFault(err, true):

@@ -1,9 +1,10 @@
 package api_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,27 +14,35 @@ import (
 	"github.com/crosswalk/crosswalk/internal/testkit/fickle"
 )
 
-// export takes a complete export of a target's one record, and returns how many messages that has made.
-func (x *exchange) export(r *remote, record fickle.Record) int {
+// acceptExport stores a complete export of a target's records, and returns how many messages that has made.
+func (x *exchange) acceptExport(r *remote, records []fickle.Record) int {
 	x.T.Helper()
-	raw, err := json.Marshal(record)
+	raw, err := json.Marshal(records)
 	require.NoError(x.T, err)
 	before := x.Count(`crosswalk.messages`)
 	_, err = sendops.On(x.ops).Send(x.T.Context(), sendops.Input{
-		Format: sendops.Format{Mapping: r.name}, Completeness: sendops.Completeness{Complete: true},
-		Files: []ops.File{{Name: "in", Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(string(raw))), nil }}},
+		Format: sendops.Format{Mapping: r.name}, Completeness: sendops.Completeness{Complete: true, MaxMissing: "100%"},
+		Files: []ops.File{{Name: "in", Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(raw)), nil }}},
 	})
 	require.NoError(x.T, err)
-	made := x.Count(`crosswalk.messages`) - before
+	return x.Count(`crosswalk.messages`) - before
+}
+
+// export also applies them.
+func (x *exchange) export(r *remote, records []fickle.Record) int {
+	x.T.Helper()
+	made := x.acceptExport(r, records)
 	x.calm(false)
 	return made
 }
 
-// listed returns the target's record without what changes with each write, as many exports have it.
-func listed(r *remote) fickle.Record {
-	record := r.Records()[0]
-	record.Version = 0
-	return record
+// listed returns the target's live records without what changes with each write, as many exports have them.
+func listed(r *remote) []fickle.Record {
+	records := slices.DeleteFunc(r.Records(), func(record fickle.Record) bool { return record.Deleted })
+	for i := range records {
+		records[i].Version = 0
+	}
+	return records
 }
 
 func TestAnExportOfATargetShowsAValueThatAPersonHasSetBack(t *testing.T) {

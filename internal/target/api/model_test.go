@@ -59,10 +59,10 @@ func (p *play) chance(percent int) bool { return p.IntN(100) < percent }
 
 func drawRemote(r *rand.Rand, name, reads string) *remote {
 	half := func() bool { return r.IntN(2) == 0 }
-	h := fickle.Habits{Hooks: r.IntN(4) > 0 || reads != byGet, Whole: half(), Times: half(), Silent: r.IntN(4) == 0}
+	h := fickle.Habits{Hooks: r.IntN(3) > 0 || reads != byGet, Whole: half(), Times: half(), Silent: r.IntN(4) == 0}
 	h.Echoes, h.Versions = h.Hooks && r.IntN(3) > 0, reads == byGet && r.IntN(4) == 0
 	h.Reformat = pick(r, nil, strings.TrimSpace, strings.ToUpper, func(s string) string { return s[:min(len(s), 9)] })
-	return &remote{name: name, Habits: h, reads: reads}
+	return &remote{name: name, Habits: h, reads: reads, exports: !h.Hooks && r.IntN(3) > 0}
 }
 
 func TestAnExchangeKeepsItsPromises(t *testing.T) {
@@ -199,6 +199,10 @@ func (p *play) edit(r *remote, object, field string) {
 
 // report delivers one of a target's reports, which may be late, twice or out of order.
 func (p *play) report(r *remote) {
+	if r.exports {
+		p.poll(r)
+		return
+	}
 	if r.pending = append(r.pending, r.Reports()...); len(r.pending) == 0 {
 		return
 	}
@@ -215,6 +219,19 @@ func (p *play) report(r *remote) {
 	}
 	if p.chance(80) {
 		p.say()
+	}
+}
+
+// poll has a target tell of all its records.
+func (p *play) poll(r *remote) {
+	records := listed(r)
+	if r.exports && len(records) > 0 {
+		raw, _ := json.Marshal(records)
+		p.tell("%s exports %s, which makes %d messages", r.name, raw, p.acceptExport(r, records))
+		return
+	}
+	for _, record := range records {
+		p.accept(r, record, true)
 	}
 }
 
@@ -268,10 +285,8 @@ func (p *play) rest() {
 	for range 6 {
 		p.calm(true)
 		for _, r := range p.remotes {
-			for _, record := range r.Records() {
-				if !r.Hooks && !record.Deleted {
-					p.accept(r, record, true)
-				}
+			if !r.Hooks {
+				p.poll(r)
 			}
 		}
 		p.calm(true)
@@ -303,6 +318,7 @@ func (p *play) check() {
 		for _, r := range p.remotes {
 			record := p.recordOf(r, object)
 			require.Equal(p.T, deleted, record == nil, "%s is at %s just if it is here", object, r.name)
+			require.True(p.T, record == nil || record.Ext == p.id("contact", object), "%s's record at %s has our id of another", object, r.name)
 			for i := 0; record != nil && i < len(fickle.Fields); i++ {
 				field := fickle.Fields[i]
 				require.Equal(p.T, r.Spell(p.value(object, field)), record.Value(field), "%s's %s at %s", object, field, r.name)

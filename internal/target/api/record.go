@@ -92,7 +92,7 @@ func (r record) inherited() bool { return r.Before != nil && !r.Before.Taken }
 
 // takeOver works out what a record of an earlier release holds. That has kept only a digest of its last body.
 func (s *state) takeOver(ctx context.Context, a *config.API, r *record) {
-	r.Before.Taken = true
+	r.Before.Taken, r.Object = true, held.Digest(s.ObjectID)
 	if a == nil || s.now == nil {
 		return
 	}

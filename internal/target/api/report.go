@@ -36,6 +36,8 @@ type Report struct {
 	about *record
 	// look means that the object has to be compared with the target, and echo that this is the echo of a write.
 	look, echo bool
+	// wasDeleted is what was known of that record before.
+	wasDeleted bool
 }
 
 func (r *Report) key() Key { return Key{r.Message.Type, r.ObjectID, r.Message.Source} }
@@ -86,6 +88,7 @@ func (r *Report) hear(ctx context.Context, tx pgx.Tx, rd reader) error {
 		r.about = nil
 		return nil
 	}
+	r.wasDeleted = r.about.Deleted
 	var present held.Values
 	if r.ObjectID != "" && (!r.Remembered || r.about.inherited()) {
 		s, err := rd.read(ctx, tx, r.key())
@@ -204,6 +207,9 @@ func (r *Report) Record(b *pgx.Batch, objectID string) error {
 			markDeleted(b, k.Type, k.identifier(r.about.ID))
 		} else if r.ObjectID != "" {
 			markLive(b, k.Type, k.identifier(r.about.ID))
+		}
+		if r.about.Deleted != r.wasDeleted && len(r.records) > 1 {
+			repoint(b, k)
 		}
 	}
 	if r.look {

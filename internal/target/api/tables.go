@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -22,7 +23,14 @@ func init() {
 				where exists (select from unnest($1::text[]) word where strpos(problem, word) > 0)`, e.Words)
 			e.RedactErrors(b, "targets")
 		})},
-		Merge:   owner.Untouched("the feed tells of both objects again"),
+		Merge: owner.Merge{
+			Do: func(ctx context.Context, tx pgx.Tx, m *owner.Merging) error {
+				return joined(ctx, tx, m.Config, m.Type, m.Keep, m.Drop)
+			},
+			Undo: func(ctx context.Context, tx pgx.Tx, m *owner.Merging) error {
+				return Parted(ctx, tx, m.Config, m.Type, m.Keep, m.Drop)
+			},
+		},
 		Respell: owner.Respell{Rows: map[string]string{"deleted_records": "type", "held": "type", "findings": "type, object_id"}},
 		Retain:  owner.Current,
 	})

@@ -160,7 +160,7 @@ func (j *job) wrote(ctx context.Context, s *state, id string, sent held.Values, 
 		}
 		unknown := r.Unknown && !r.noted
 		r.Wrote(sent, own)
-		r.Program, r.Reply = held.Digest(j.api.Body.Source()), heldOf(j.api, a.Reply, nil)
+		r.Program, r.Object, r.Reply = held.Digest(j.api.Body.Source()), held.Digest(j.ObjectID), heldOf(j.api, a.Reply, nil)
 		owed := r.Owed && j.api.Get != nil
 		edits := r.Read(held.Reading{Report: others, Earlier: earlier.Record, Ours: s.values(), Trusted: j.mappers.trusted && !unknown})
 		r.Owed, r.Unknown, j.unfinished = owed, unknown, owed || r.Unsure()

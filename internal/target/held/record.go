@@ -21,6 +21,8 @@ type Record struct {
 	// Written means that we have sent it anything, and Program stands for the body's program at that time.
 	Written bool   `json:"written,omitzero"`
 	Program string `json:"program,omitzero"`
+	// Object stands for our id of the object that it was last written for. A repair may have given it to another since.
+	Object string `json:"object,omitzero"`
 	// Unknown means that the target may hold anything in the fields of which nothing is noted.
 	Unknown bool `json:"unknown,omitzero"`
 	// Last stands for the last request, which may be repeated while it can still take effect.

@@ -146,7 +146,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, "send the current version", http.StatusConflict)
 		return
 	case request.Method != http.MethodGet:
-		change.Deleted = request.Method == http.MethodDelete
+		change.Deleted, r.Ext = request.Method == http.MethodDelete, cmp.Or(change.Ext, r.Ext)
 		s.write(r, change, s.habits.Echoes)
 	}
 	switch {

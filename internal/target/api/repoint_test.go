@@ -1,0 +1,104 @@
+package api_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crosswalk/crosswalk/internal/ops/repair"
+	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/testkit/crm"
+)
+
+func (s *site) repair(req step.Repair) {
+	s.T.Helper()
+	req.ID, req.Type = uuid.NewString(), "company"
+	_, err := repair.Run(s.T.Context(), s.Runner.Engine, req)
+	require.NoError(s.T, err)
+	s.rest()
+}
+
+// employer returns the record that the only contact refers to at the target.
+func (s *site) employer() crm.Record { return s.crm.Record(s.crm.Records("contacts")[0].CompanyID) }
+
+// newEmployers has the records 1 and 2 of the companies ERP:a and ERP:b, and a contact at the first.
+func newEmployers(t *testing.T) (s *site, a, b string) {
+	t.Helper()
+	s = newSite(t, "systems: {ERP: {}, WEB: {}}\ntypes: {company: {choose: {default: last, deleted_by: [ERP]}}, contact: {choose: {deleted_by: [ERP]}}}")
+	for _, line := range []string{
+		`ERP company ERP:a {"name": "Mill"}`, `ERP company ERP:b {"name": "Bakery"}`, `ERP contact ERP:1 company>company/ERP:a {"name": "Ada"}`,
+	} {
+		s.say(line)
+		s.rest()
+	}
+	return s, s.id("company", "ERP:a"), s.id("company", "ERP:b")
+}
+
+func TestReferencesFollowARecordThatIsMadeAgain(t *testing.T) {
+	s, a, _ := newEmployers(t)
+	s.say(`CRM company CRM:1 delete`)
+	s.rest()
+	require.Equal(t, crm.Record{ID: "4", Name: "Mill", ExternalID: a}, s.employer())
+	require.Empty(t, s.outbox())
+}
+
+func TestAnUnmergeGivesARecordToAnObjectWhoseOwnHasGone(t *testing.T) {
+	s, a, b := newEmployers(t)
+	s.repair(step.Repair{From: b, To: a})
+	s.say(`CRM company CRM:1 delete`)
+	s.rest()
+	require.Equal(t, crm.Record{ID: "2", Name: "Mill", ExternalID: a}, s.employer())
+
+	s.repair(step.Repair{From: b, Unmerge: true})
+	require.Equal(t, crm.Record{ID: "4", Name: "Mill", ExternalID: a}, s.employer())
+	require.Equal(t, crm.Record{ID: "2", Name: "Bakery", ExternalID: b}, s.crm.Record("2"))
+	require.Empty(t, s.outbox())
+}
+
+func TestASplitGivesARecordToTheObjectThatLosesItsOwn(t *testing.T) {
+	s, a, _ := newEmployers(t)
+	s.say(`WEB company WEB:w ERP:a {"name": "Shop"}`)
+	s.rest()
+	s.repair(step.Repair{From: a, Split: []step.Identifier{{SystemID: "CRM", EntityID: "1"}, {SystemID: "WEB", EntityID: "w"}}})
+	require.Equal(t, crm.Record{ID: "4", Name: "Mill", ExternalID: a}, s.employer())
+	require.Equal(t, crm.Record{ID: "1", Name: "Shop", ExternalID: s.id("company", "WEB:w")}, s.crm.Record("1"))
+	require.Empty(t, s.outbox())
+}
+
+func TestReferencesFollowAnObjectThatComesBackAfterItsDelete(t *testing.T) {
+	s, a, _ := newEmployers(t)
+	s.once(http.MethodDelete, answer(http.StatusOK, "{}"))
+	for _, line := range []string{`ERP company ERP:a delete`, `ERP company ERP:a {"name": "Mill"}`} {
+		s.say(line)
+		s.rest()
+	}
+	require.Equal(t, crm.Record{ID: "4", Name: "Mill", ExternalID: a}, s.employer())
+}
+
+func TestObjectsThatReferToEachOtherComeToRestWithNewRecords(t *testing.T) {
+	s, a, _ := newEmployers(t)
+	s.say(`ERP company ERP:a boss>contact/ERP:1`)
+	s.rest()
+	s.say(`CRM company CRM:1 delete`, `CRM contact CRM:3 delete`)
+	s.rest()
+	company, contact := s.crm.Records("companies")[2], s.crm.Records("contacts")[1]
+	require.Equal(t, []string{a, contact.ID, company.ID}, []string{company.ExternalID, company.ContactID, contact.CompanyID})
+	require.Zero(t, s.Count(`crosswalk.unsent`))
+}
+
+func TestAMergeSendsARefusedObjectToTheRecordThatItGains(t *testing.T) {
+	s := newSite(t, "")
+	s.say(`ERP company ERP:b {"name": "Bakery"}`)
+	s.rest()
+	s.crm.Refuse(func(_ string, r crm.Record) bool { return r.ID == "" })
+	s.say(`ERP company ERP:a {"name": "Mill"}`)
+	s.rest()
+	require.Len(t, s.outbox(), 1)
+
+	a := s.id("company", "ERP:a")
+	s.repair(step.Repair{From: s.id("company", "ERP:b"), To: a})
+	require.Equal(t, []crm.Record{{ID: "1", Name: "Mill", ExternalID: a}}, s.crm.Records("companies"))
+	require.Empty(t, s.outbox())
+}
