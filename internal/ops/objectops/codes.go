@@ -27,6 +27,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/ops"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/pg"
+	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
@@ -46,8 +47,11 @@ func (o *Ops) Prefer(ctx context.Context, key ops.Key, by ops.Author) (Linked, e
 		if done.AuditID, err = audit.Record(ctx, tx, by, "prefer", details, ""); err != nil {
 			return err
 		}
-		_, err = identity.Prefer(ctx, tx, key.Type, row.Identifier)
-		return cmp.Or(err, audit.Count(ctx, tx, done.AuditID, 1))
+		if _, err := identity.Prefer(ctx, tx, key.Type, row.Identifier); err != nil {
+			return err
+		}
+		atTarget := api.Key{Type: key.Type, ObjectID: object.ObjectID, Target: row.SystemID}
+		return cmp.Or(api.Relinked(ctx, tx, o.Config, atTarget), audit.Count(ctx, tx, done.AuditID, 1))
 	})
 	return done, err
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/queue"
 	"github.com/crosswalk/crosswalk/internal/queue/waits"
 	"github.com/crosswalk/crosswalk/internal/step"
+	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
@@ -203,6 +204,9 @@ func relinked(ctx context.Context, tx pgx.Tx, cfg *config.Config, by audit.Autho
 		return err
 	}
 	r.Queued = len(r.Numbers)
+	if err := api.Relinked(ctx, tx, cfg, api.Key{Type: row.Type, ObjectID: r.ObjectID, Target: row.SystemID}); err != nil {
+		return err
+	}
 	return wakeAffected(ctx, tx, moved, r.ObjectID)
 }
 

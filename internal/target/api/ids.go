@@ -18,8 +18,10 @@ import (
 	"github.com/crosswalk/crosswalk/internal/text"
 )
 
-// recordsOf is a query for the ids of an object's records at a target, by Key.args. The preferred one comes first or,
-// after a merge, the kept object's own.
+// inOrder puts first the record that updates and references go to: the preferred one or, after a merge, the kept object's own.
+const inOrder = ` order by preferred desc, audit_id nulls first, created_at, entity_id`
+
+// recordsOf is a query for the ids of an object's records at a target, by Key.args.
 var recordsOf = records("$1", "$2", "$3")
 
 // records is recordsOf for SQL expressions.
@@ -28,7 +30,7 @@ func records(typ, objectID, target string) string {
 		select entity_id from crosswalk.identifiers i
 		where (i.type, i.object_id) = (` + typ + `, ` + objectID + `) and i.system_id || '' = ` + target + ` and not exists (
 			select from crosswalk.deleted_records d where (d.type, d.system_id, d.entity_id) = (i.type, i.system_id, i.entity_id) offset 0)
-		order by preferred desc, audit_id nulls first, created_at, entity_id`
+		` + inOrder
 }
 
 func markDeleted(b *pgx.Batch, typ string, id message.Identifier) {

@@ -34,8 +34,7 @@ type storedRecord struct {
 	Record          []byte
 }
 
-// selectRecords goes with Key.args. The kept object's own record comes first. One that has no row yet may be that
-// of a create which is not settled.
+// selectRecords goes with Key.args. A record that has no row yet may be that of a create which is not settled.
 const selectRecords = `
 	select i.entity_id, exists (
 			select from crosswalk.deleted_records d where (d.type, d.system_id, d.entity_id) = ($1, $3, i.entity_id)),
@@ -43,8 +42,7 @@ const selectRecords = `
 		coalesce(
 			(select record::text from crosswalk.held h where (h.type, h.system_id, h.entity_id) = ($1, $3, i.entity_id)),
 			(select create_record from crosswalk.unsent where` + isKey + `))
-	from crosswalk.identifiers i where (i.type, i.object_id) = ($1, $2) and i.system_id || '' = $3
-	order by audit_id nulls first, created_at, entity_id`
+	from crosswalk.identifiers i where (i.type, i.object_id) = ($1, $2) and i.system_id || '' = $3` + inOrder
 
 func queueRecords(b *pgx.Batch, k Key, into *[]record) {
 	*into = nil

@@ -29,6 +29,21 @@ func Parted(ctx context.Context, tx pgx.Tx, cfg *config.Config, typ, from, to st
 	})
 }
 
+// Relinked is for an object whose ids in a system an operator has changed. If that is a target, the object is sent again,
+// with what refers to it. One that is left without a record is not: a link may follow, and a new record would be a duplicate.
+func Relinked(ctx context.Context, tx pgx.Tx, cfg *config.Config, k Key) error {
+	if cfg.Feed.APIs(k.Type)[k.Target] == nil {
+		return nil
+	}
+	ids, err := RecordsOf(ctx, tx, k)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	var b pgx.Batch
+	repoint(&b, k)
+	return pg.Send(ctx, tx, &b)
+}
+
 // joined is for a merge. The kept object may have had no record, and now has the other's.
 func joined(ctx context.Context, tx pgx.Tx, cfg *config.Config, typ, keep, drop string) error {
 	return atTargetsOf(ctx, tx, cfg, typ, []string{keep, drop}, func(b *pgx.Batch, target string) { enqueue(b, Key{typ, keep, target}, "") })

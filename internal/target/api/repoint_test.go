@@ -7,6 +7,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/crosswalk/crosswalk/internal/ops"
+	"github.com/crosswalk/crosswalk/internal/ops/objectops"
 	"github.com/crosswalk/crosswalk/internal/ops/repair"
 	"github.com/crosswalk/crosswalk/internal/step"
 	"github.com/crosswalk/crosswalk/internal/testkit/crm"
@@ -76,6 +78,37 @@ func TestReferencesFollowAnObjectThatComesBackAfterItsDelete(t *testing.T) {
 	}
 	require.Equal(t, crm.Record{ID: "4", Name: "Mill", ExternalID: a}, s.employer())
 }
+
+func TestReferencesFollowARecordThatAnOperatorLinksInsteadOfAnother(t *testing.T) {
+	s, a, _ := newEmployers(t)
+	s.crm.Add("companies", crm.Record{Name: "Old mill"})
+	_, err := objectops.On(s.ops).Unlink(t.Context(), objectops.LinkRequest{Key: companyAtCRM("1")})
+	require.NoError(t, err)
+	s.rest()
+	require.Equal(t, []string{"2"}, s.Texts(`select entity_id from crosswalk.identifiers where (type, system_id) = ('company', 'CRM')`))
+
+	_, err = objectops.On(s.ops).Link(t.Context(), objectops.LinkRequest{Key: companyAtCRM("4"), ObjectID: a})
+	require.NoError(t, err)
+	s.rest()
+	require.Equal(t, crm.Record{ID: "4", Name: "Mill", ExternalID: a}, s.employer())
+	require.Len(t, s.crm.Records("companies"), 3)
+}
+
+func TestUpdatesAndReferencesGoToThePreferredRecordUntilItIsUnlinked(t *testing.T) {
+	s, a, b := newEmployers(t)
+	s.repair(step.Repair{From: b, To: a})
+	_, err := objectops.On(s.ops).Prefer(t.Context(), companyAtCRM("2"), ops.Author{})
+	require.NoError(t, err)
+	s.rest()
+	require.Equal(t, crm.Record{ID: "2", Name: "Mill", ExternalID: a}, s.employer())
+
+	_, err = objectops.On(s.ops).Unlink(t.Context(), objectops.LinkRequest{Key: companyAtCRM("2")})
+	require.NoError(t, err)
+	s.rest()
+	require.Equal(t, crm.Record{ID: "1", Name: "Mill", ExternalID: a}, s.employer())
+}
+
+func companyAtCRM(id string) ops.Key { return ops.Key{Type: "company", System: "CRM", Entity: id} }
 
 func TestObjectsThatReferToEachOtherComeToRestWithNewRecords(t *testing.T) {
 	s, a, _ := newEmployers(t)
