@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -195,6 +196,46 @@ func TestWithNothingToAskAPersonChoosesBetweenTwoValues(t *testing.T) {
 			require.Equal(t, []string{"contact refused " + api.InDoubt + `Data.phone is "111" at CRM, and "222" here`}, x.outbox())
 			x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: keep})
 			x.both(r, want)
+		})
+	}
+}
+
+// takenBack has a person change the phone number and set it back, which our write then overwrites.
+func takenBack(t *testing.T, rules, reads string, h fickle.Habits) (*exchange, *remote) {
+	t.Helper()
+	x, r := one(t, rules, reads, h)
+	r.Edit("1", "phone", "777")
+	r.Edit("1", "phone", "111")
+	x.say(`ERP contact ERP:1 {"phone": "222"}`)
+	x.calm(false)
+	x.calm(true)
+	return x, r
+}
+
+func TestTimesShowThatAnOverwrittenEditWasTakenBack(t *testing.T) {
+	silent := echoing
+	silent.Silent = true
+	for _, h := range []fickle.Habits{echoing, silent} {
+		t.Run(strconv.FormatBool(h.Silent), func(t *testing.T) {
+			x, r := takenBack(t, "", byGet, h)
+			x.both(r, "Ann|111")
+		})
+	}
+}
+
+func TestWithoutTimesAPersonSaysWhetherAnOverwrittenEditWasTakenBack(t *testing.T) {
+	for keep, want := range map[string]string{"ours": "Ann|777", "theirs": "Ann|111"} {
+		t.Run(keep, func(t *testing.T) {
+			eachWay(t, func(t *testing.T, rules, reads string) {
+				x, r := takenBack(t, rules, reads, fickle.Habits{Hooks: true, Echoes: true, Whole: true})
+				// Reading the record again tells no more.
+				x.say(`ERP contact ERP:1 {"name": "Anna"}`, `ERP contact ERP:1 {"name": "Ann"}`)
+				x.calm(true)
+				require.Equal(t, []string{"contact refused " + api.InDoubt + `Data.phone is "111" at CRM, and "777" here`}, x.outbox())
+				x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: keep})
+				x.calm(true)
+				x.both(r, want)
+			})
 		})
 	}
 }

@@ -40,6 +40,8 @@ type play struct {
 	story []string
 	// typed has all that a person has ever entered at a target, by target and field, and shown all that a record has had.
 	typed, shown map[string][]string
+	// exported has each record as its target's last export had it.
+	exported map[string]fickle.Record
 	// last has, by object and field, each actor's last value in this round. before is the value at its start.
 	last   map[string]map[string]string
 	before map[string]string
@@ -77,7 +79,7 @@ func TestAnExchangeKeepsItsPromises(t *testing.T) {
 				rules := pick(r, "", "", "types: {contact: {choose: {deleted_by: ['*']}}}", "types: {contact: {choose: {default: last}}}")
 				p := &play{
 					exchange: newExchange(t, rules, drawRemote(r, "CRM", reads), drawRemote(r, "SHOP", reads)), Rand: r, rules: rules,
-					typed: map[string][]string{}, shown: map[string][]string{}, aside: map[string]bool{},
+					typed: map[string][]string{}, shown: map[string][]string{}, aside: map[string]bool{}, exported: map[string]fickle.Record{},
 				}
 				defer func() {
 					if t.Failed() {
@@ -182,7 +184,10 @@ func (p *play) edit(r *remote, object, field string) {
 		return
 	}
 	key := r.name + record.ID + field
-	if earlier := p.shown[key]; len(earlier) > 0 && p.chance(30) {
+	if last, has := p.exported[r.name+record.ID]; has && last.Value(field) != record.Value(field) && p.chance(70) {
+		// The next export may then repeat the last.
+		value, p.shown[key] = last.Value(field), append(p.shown[key], last.Value(field))
+	} else if earlier := p.shown[key]; len(earlier) > 0 && p.chance(30) {
 		value = pick(p.Rand, earlier...)
 	} else if p.chance(10) {
 		value = ""
@@ -228,6 +233,9 @@ func (p *play) poll(r *remote) {
 	if r.exports && len(records) > 0 {
 		raw, _ := json.Marshal(records)
 		p.tell("%s exports %s, which makes %d messages", r.name, raw, p.acceptExport(r, records))
+		for _, record := range records {
+			p.exported[r.name+record.ID] = record
+		}
 		return
 	}
 	for _, record := range records {

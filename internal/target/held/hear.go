@@ -86,6 +86,7 @@ func (r *Record) hear(name string, d doubt) verdict {
 		return f.confirm(d.Mark)
 	case before != nil:
 		d.First = before.heard() == echo
+		d.Back = !d.First && f.Rival != nil && !f.Rival.Own && !d.Mark.After(f.Edited) && !f.Edited.After(d.Mark)
 		return f.doubt(d)
 	case f.Holds.mayBe(told):
 		return f.doubt(d)
@@ -120,7 +121,7 @@ func (p *past) heard() verdict {
 // confirm is for a report of what the field holds. That lifts the doubts which are surely older, or were echoes that were due.
 func (f *field) confirm(at Mark) verdict {
 	f.Doubts = slices.DeleteFunc(f.Doubts, func(d doubt) bool {
-		return !d.Early && !f.madeAnew(d) && (at.After(d.Mark) || d.First && !d.Mark.After(at))
+		return !d.Early && !f.madeAnew(d) && !f.hides(d) && (at.After(d.Mark) || d.First && !d.Mark.After(at))
 	})
 	f.shown(at)
 	return f.Holds.heard()
@@ -136,7 +137,7 @@ func (f *field) doubt(d doubt) verdict {
 	const mostKept = 20
 	same := func(other doubt) bool { return Same(decoded(other.Is), decoded(d.Is)) }
 	if i := slices.IndexFunc(f.Doubts, same); i >= 0 {
-		d.Mark, d.First = d.Mark.Or(f.Doubts[i].Mark), false
+		d.Mark, d.First, d.Back = d.Mark.Or(f.Doubts[i].Mark), false, d.Back || f.Doubts[i].Back
 	}
 	f.Doubts = slices.DeleteFunc(f.Doubts, same)
 	f.Doubts = append(f.Doubts[max(len(f.Doubts)+1-mostKept, 0):], d)

@@ -110,12 +110,16 @@ func (r *Record) read(name string, now jq.Value, reading Reading) (edited jq.Val
 }
 
 // overwritten ends the doubts of a field that holds none of their values. Each was a late report, unless it is from
-// a time at which the field had left that value behind, and before the one that it holds now.
+// a time at which the field had left that value behind, and before the one that it holds now. One that our write hides stays.
 func (r *Record) overwritten(f *field, edited jq.Value, isEdit bool) (jq.Value, bool) {
 	doubts := f.Doubts
 	f.Doubts = nil
 	for _, d := range doubts {
-		if !f.Holds.is(decoded(d.Is)) && f.madeAnew(d) && f.Mark.After(d.Mark) && r.edited(f, d) == edit {
+		switch {
+		case f.Holds.is(decoded(d.Is)):
+		case f.hides(d):
+			f.Doubts = append(f.Doubts, d)
+		case f.madeAnew(d) && f.Mark.After(d.Mark) && r.edited(f, d) == edit:
 			edited, isEdit = decoded(d.Is), true
 		}
 	}
