@@ -14,7 +14,6 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/pg/pgserver"
-	"github.com/crosswalk/crosswalk/internal/testkit/pgtest"
 	"github.com/crosswalk/crosswalk/internal/testkit/process"
 )
 
@@ -140,26 +139,4 @@ func TestAReleasedCommandGoesByItsOwnName(t *testing.T) {
 			require.Contains(t, execute(t, nil, "", program, "completion", "bash").stdout, "__start_crosswalk-starter")
 		}
 	}
-}
-
-// The first release's last migration is the seventh.
-func TestWhatTheFirstReleaseStoredCarriesOn(t *testing.T) {
-	t.Parallel()
-	e := envFrom(t, shared, "", func(url string) {
-		pool := pgtest.Connect(t, url)
-		files, err := filepath.Glob("../schema/00[1-7]_*.sql")
-		require.NoError(t, err)
-		sql := `create schema crosswalk; create table crosswalk.schema_version as select 7 as version;`
-		for _, file := range append(files, "testdata/schema7.sql") {
-			sql += readFile(t, file)
-		}
-		_, err = pool.Exec(t.Context(), sql)
-		require.NoError(t, err)
-	})
-	e.worker()
-	require.Contains(t, e.starter("send", "../examples/handlers/messages.jsonl"), "1 accepted, 2 duplicates")
-	e.until(status.Done, "ERP/erp-1042")
-	require.Equal(t, e.Object("customer", "CRM:42").ObjectID, e.Object("customer", "ERP:K-0017").ObjectID)
-	e.starter("reindex", "--wait")
-	require.Equal(t, "ERP/erp-1042", e.Search("type=order status=done"))
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
 
+	"github.com/crosswalk/crosswalk/internal/message/status"
 	"github.com/crosswalk/crosswalk/internal/pg/pgserver"
+	"github.com/crosswalk/crosswalk/internal/testkit/pgtest"
 	"github.com/crosswalk/crosswalk/internal/testkit/process"
 )
 
@@ -152,6 +154,28 @@ func goBuild(t *testing.T, checkout string, what ...string) string {
 	r := execute(t, nil, "", "go", append([]string{"build", "-C", checkout, "-ldflags=-s -w", "-o", program}, what...)...)
 	require.Zero(t, r.status, r.stderr)
 	return program
+}
+
+// The first release's last migration is the seventh.
+func TestWhatTheFirstReleaseStoredCarriesOn(t *testing.T) {
+	t.Parallel()
+	e := envFrom(t, shared, upgradeYAML, func(url string) {
+		pool := pgtest.Connect(t, url)
+		files, err := filepath.Glob("../schema/00[1-7]_*.sql")
+		require.NoError(t, err)
+		sql := `create schema crosswalk; create table crosswalk.schema_version as select 7 as version;`
+		for _, file := range append(files, "testdata/schema7.sql") {
+			sql += readFile(t, file)
+		}
+		_, err = pool.Exec(t.Context(), sql)
+		require.NoError(t, err)
+	})
+	e.worker()
+	require.Contains(t, e.starter("send", "../examples/handlers/messages.jsonl"), "1 accepted, 2 duplicates")
+	e.until(status.Done, "ERP/erp-1042")
+	require.Equal(t, e.Object("customer", "CRM:42").ObjectID, e.Object("customer", "ERP:K-0017").ObjectID)
+	e.starter("reindex", "--wait")
+	require.Equal(t, "ERP/erp-1042", e.Search("type=order status=done"))
 }
 
 // TestRecordWhatAReleaseLeavesOpen made the data, and says what it holds.
