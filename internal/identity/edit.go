@@ -107,10 +107,13 @@ func Release(b *pgx.Batch, typ, objectID string) {
 	b.Queue(`delete from crosswalk.identifiers where (type, object_id) = ($1, $2)`, typ, objectID)
 }
 
-// Prefer makes an identifier the first among its object's in that system, and reports whether it leads to any.
-func Prefer(ctx context.Context, db pg.DB, typ string, id message.Identifier) (bool, error) {
-	tag, err := db.Exec(ctx, `
-		update crosswalk.identifiers set preferred = (entity_id = $3) where type = $1 and system_id || '' = $2 and object_id = any(array(
-			select object_id from crosswalk.identifiers where (type, system_id, entity_id) = ($1, $2, $3)))`, typ, id.SystemID, id.EntityID)
-	return tag.RowsAffected() > 0, err
+// Prefer makes an identifier the first among its object's in that system, and returns the objects for which that is new.
+func Prefer(ctx context.Context, db pg.DB, typ string, id message.Identifier) ([]string, error) {
+	return pg.Column[string](ctx, db, `
+		with changed as (
+			update crosswalk.identifiers set preferred = (entity_id = $3)
+			where type = $1 and system_id || '' = $2 and preferred <> (entity_id = $3) and object_id = any(array(
+				select object_id from crosswalk.identifiers where (type, system_id, entity_id) = ($1, $2, $3)))
+			returning object_id)
+		select distinct object_id from changed`, typ, id.SystemID, id.EntityID)
 }

@@ -47,13 +47,17 @@ func (o *Ops) Prefer(ctx context.Context, key ops.Key, by ops.Author) (Linked, e
 		if done.AuditID, err = audit.Record(ctx, tx, by, "prefer", details, ""); err != nil {
 			return err
 		}
-		if _, err := identity.Prefer(ctx, tx, key.Type, row.Identifier); err != nil {
-			return err
-		}
-		atTarget := api.Key{Type: key.Type, ObjectID: object.ObjectID, Target: row.SystemID}
-		return cmp.Or(api.Relinked(ctx, tx, o.Config, atTarget), audit.Count(ctx, tx, done.AuditID, 1))
+		return cmp.Or(o.prefer(ctx, tx, key.Type, row.Identifier), audit.Count(ctx, tx, done.AuditID, 1))
 	})
 	return done, err
+}
+
+func (o *Ops) prefer(ctx context.Context, tx pgx.Tx, typ string, id message.Identifier) error {
+	changed, err := identity.Prefer(ctx, tx, typ, id)
+	for i := 0; i < len(changed) && err == nil; i++ {
+		err = api.Relinked(ctx, tx, o.Config, api.Key{Type: typ, ObjectID: changed[i], Target: id.SystemID})
+	}
+	return err
 }
 
 // CodeRow is one entry of a code list.
@@ -157,18 +161,22 @@ func (o *Ops) ImportCodes(ctx context.Context, req CodesRequest) (done CodesImpo
 		return done, err
 	}
 	err = pg.InTx(ctx, o.Pool, func(tx pgx.Tx) error {
-		if err := cmp.Or(repair.Lock(ctx, tx, o.Config, req.Type), o.countCodes(ctx, tx, &req, messages, &done)); err != nil {
+		if err := repair.Lock(ctx, tx, o.Config, req.Type); err != nil {
 			return err
 		}
-		if req.DryRun {
-			return errTried
+		recoded, err := o.countCodes(ctx, tx, &req, messages, &done)
+		if err != nil || req.DryRun {
+			return cmp.Or(err, errTried)
 		}
 		if done.AuditID, err = audit.Record(ctx, tx, req.By, "import", audit.Details{Type: req.Type, File: text.Clip(req.File, 256)}, ""); err != nil {
 			return err
 		}
 		queued, err := engine.ApplyRepairs(ctx, tx, apply.By(req.By.Actor, messages)...)
 		for i := 0; i < len(preferred) && err == nil; i++ {
-			_, err = identity.Prefer(ctx, tx, req.Type, preferred[i])
+			err = o.prefer(ctx, tx, req.Type, preferred[i])
+		}
+		for i := 0; i < len(recoded) && err == nil; i++ {
+			err = api.Relinked(ctx, tx, o.Config, recoded[i])
 		}
 		if err != nil {
 			return err
@@ -226,7 +234,10 @@ func (o *Ops) codeMessages(ctx context.Context, req *CodesRequest, done *CodesIm
 }
 
 // countCodes also refuses a row whose codes stand for several entries, or for that of another row.
-func (o *Ops) countCodes(ctx context.Context, tx pgx.Tx, req *CodesRequest, messages []message.Parsed, done *CodesImported) error {
+// It returns the known entries that get a code, each with that code's system.
+func (o *Ops) countCodes(
+	ctx context.Context, tx pgx.Tx, req *CodesRequest, messages []message.Parsed, done *CodesImported,
+) (recoded []api.Key, _ error) {
 	var refs []message.Reference
 	var ids []erased.ID
 	for i := range messages {
@@ -236,7 +247,7 @@ func (o *Ops) countCodes(ctx context.Context, tx pgx.Tx, req *CodesRequest, mess
 		}
 	}
 	if gone, err := erased.Check(ctx, tx, o.Config.Forms(), ids...); err != nil || len(gone) > 0 {
-		return cmp.Or(err, erased.Err)
+		return nil, cmp.Or(err, erased.Err)
 	}
 	found, err := identity.Known(o.Config.SystemID).Find(ctx, tx, refs...)
 	done.New, done.Known, done.Codes = 0, 0, 0
@@ -245,15 +256,18 @@ func (o *Ops) countCodes(ctx context.Context, tx pgx.Tx, req *CodesRequest, mess
 		line, object := cmp.Or(req.Rows[i].Line, i+1), found[i].Object.ID
 		switch {
 		case found[i].Broken():
-			return ops.Refusedf("line %d: its codes stand for different entries; merge those or unlink a code first", line)
+			return nil, ops.Refusedf("line %d: its codes stand for different entries; merge those or unlink a code first", line)
 		case found[i].Verdict != identity.Found:
 			done.New++
 		case lines[object] != 0:
-			return ops.Refusedf("line %d: its codes stand for the same entry as those of line %d", line, lines[object])
+			return nil, ops.Refusedf("line %d: its codes stand for the same entry as those of line %d", line, lines[object])
 		default:
 			done.Known, lines[object] = done.Known+1, line
+			for _, id := range found[i].Unknown() {
+				recoded = append(recoded, api.Key{Type: req.Type, ObjectID: object, Target: id.SystemID})
+			}
 		}
 		done.Codes += len(found[i].Unknown())
 	}
-	return err
+	return recoded, err
 }

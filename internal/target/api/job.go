@@ -90,6 +90,9 @@ func (j *job) run(ctx context.Context) error {
 
 // work decides between create, update and delete by how things are now.
 func (j *job) work(ctx context.Context) (e ending, err error) {
+	if j.api == nil && j.Repoint && j.CreateKey == "" {
+		return j.repointOnly(ctx)
+	}
 	if j.api == nil {
 		return j.setAside("the target no longer has this type"), nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/crosswalk/crosswalk/internal/config"
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/message"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
@@ -23,7 +24,7 @@ func repoint(b *pgx.Batch, k Key) {
 
 // Parted is for two objects of which one has given identifiers to the other. They are sent again, with what refers to them.
 func Parted(ctx context.Context, tx pgx.Tx, cfg *config.Config, typ, from, to string) error {
-	return atTargetsOf(ctx, tx, cfg, typ, []string{from, to}, func(b *pgx.Batch, target string) {
+	return atTargetsOf(ctx, tx, targets(cfg), typ, []string{from, to}, func(b *pgx.Batch, target string) {
 		repoint(b, Key{typ, from, target})
 		repoint(b, Key{typ, to, target})
 	})
@@ -32,7 +33,7 @@ func Parted(ctx context.Context, tx pgx.Tx, cfg *config.Config, typ, from, to st
 // Relinked is for an object whose ids in a system an operator has changed. If that is a target, the object is sent again,
 // with what refers to it. One that is left without a record is not: a link may follow, and a new record would be a duplicate.
 func Relinked(ctx context.Context, tx pgx.Tx, cfg *config.Config, k Key) error {
-	if cfg.Feed.APIs(k.Type)[k.Target] == nil {
+	if !slices.Contains(targets(cfg), k.Target) {
 		return nil
 	}
 	ids, err := RecordsOf(ctx, tx, k)
@@ -46,27 +47,52 @@ func Relinked(ctx context.Context, tx pgx.Tx, cfg *config.Config, k Key) error {
 
 // joined is for a merge. The kept object may have had no record, and now has the other's.
 func joined(ctx context.Context, tx pgx.Tx, cfg *config.Config, typ, keep, drop string) error {
-	return atTargetsOf(ctx, tx, cfg, typ, []string{keep, drop}, func(b *pgx.Batch, target string) { enqueue(b, Key{typ, keep, target}, "") })
+	takers := slices.Collect(maps.Keys(cfg.Feed.APIs(typ)))
+	return atTargetsOf(ctx, tx, takers, typ, []string{keep, drop}, func(b *pgx.Batch, target string) { enqueue(b, Key{typ, keep, target}, "") })
 }
 
-// atTargetsOf sends what queue adds for each target that has had a record of one of the objects.
-func atTargetsOf(ctx context.Context, tx pgx.Tx, cfg *config.Config, typ string, objectIDs []string, queue func(*pgx.Batch, string)) error {
-	apis := cfg.Feed.APIs(typ)
-	if len(apis) == 0 {
+// targets returns the system ids of all API targets. One that does not take a type may still be sent references to it, as to a code list.
+func targets(cfg *config.Config) (all []string) {
+	for name, t := range cfg.Feed.Targets {
+		if t.API != nil {
+			all = append(all, message.Normalize(name))
+		}
+	}
+	return all
+}
+
+// atTargetsOf sends what queue adds for each of some targets that has had a record of one of the objects.
+func atTargetsOf(ctx context.Context, tx pgx.Tx, among []string, typ string, objectIDs []string, queue func(*pgx.Batch, string)) error {
+	if len(among) == 0 {
 		return nil
 	}
-	targets, err := pg.Column[string](ctx, tx, `
+	holders, err := pg.Column[string](ctx, tx, `
 		select distinct system_id from crosswalk.identifiers
 		where type = $1 and object_id = any($2::text[]) and system_id || '' = any($3::text[]) order by 1`,
-		typ, objectIDs, slices.Collect(maps.Keys(apis)))
+		typ, objectIDs, among)
 	if err != nil {
 		return err
 	}
 	var b pgx.Batch
-	for _, target := range targets {
+	for _, target := range holders {
 		queue(&b, target)
 	}
 	return pg.Send(ctx, tx, &b)
+}
+
+// repointOnly is for an object that the target knows only by the references to it. It is one transaction,
+// since an object of such a type that stayed in line after a crash would be set aside.
+func (j *job) repointOnly(ctx context.Context) (ending, error) {
+	err := j.inTx(ctx, func(tx pgx.Tx) error {
+		if err := j.enqueueReferrers(ctx, tx); err != nil {
+			return err
+		}
+		return j.write(ctx, tx, done)
+	})
+	if handler.AtFault(err, true) {
+		return j.retry("what refers to it cannot be read: " + err.Error()), nil
+	}
+	return ending{recorded: true}, err
 }
 
 // enqueueReferrers puts the objects in line that refer to this one, if they have a record or may be getting one.

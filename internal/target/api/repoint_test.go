@@ -108,6 +108,49 @@ func TestUpdatesAndReferencesGoToThePreferredRecordUntilItIsUnlinked(t *testing.
 	require.Equal(t, crm.Record{ID: "1", Name: "Mill", ExternalID: a}, s.employer())
 }
 
+func TestReferencesFollowTheCodeThatIsSentOut(t *testing.T) {
+	s := newSite(t, "types: {country: {code_list: true}}")
+	o := objectops.On(s.ops)
+	// The target takes no countries, and has a contact's in the place of its company.
+	for range 3 {
+		s.crm.Add("companies", crm.Record{})
+	}
+	code := func(id string) ops.Key { return ops.Key{Type: "country", System: "CRM", Entity: id} }
+	imported := func(codes ...string) {
+		rows := []objectops.CodeRow{{Codes: map[string][]string{"ISO": {"DE"}, "CRM": codes}}}
+		_, err := o.ImportCodes(t.Context(), objectops.CodesRequest{Type: "country", Rows: rows})
+		require.NoError(t, err)
+	}
+	sent := func(want string) {
+		t.Helper()
+		s.rest()
+		require.Equal(t, want, s.employer().ID)
+		require.Empty(t, s.outbox())
+	}
+	imported("1")
+	s.say(`ERP contact ERP:1 company>country/ISO:DE {"name": "Ada"}`)
+	sent("1")
+
+	_, err := o.Unlink(t.Context(), objectops.LinkRequest{Key: code("1")})
+	require.NoError(t, err)
+	imported("2")
+	sent("2")
+
+	imported("3", "2")
+	sent("3")
+	imported("3", "2")
+	require.Zero(t, s.Count(`crosswalk.unsent`), "the same list again sends nothing")
+
+	_, err = o.Prefer(t.Context(), code("2"), ops.Author{})
+	require.NoError(t, err)
+	sent("2")
+
+	split := step.Repair{ID: "s", Type: "country", From: s.id("country", "ISO:DE"), Split: []step.Identifier{{SystemID: "CRM", EntityID: "2"}}}
+	_, err = repair.Run(t.Context(), s.Runner.Engine, split)
+	require.NoError(t, err)
+	sent("3")
+}
+
 func companyAtCRM(id string) ops.Key { return ops.Key{Type: "company", System: "CRM", Entity: id} }
 
 func TestObjectsThatReferToEachOtherComeToRestWithNewRecords(t *testing.T) {
