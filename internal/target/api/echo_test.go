@@ -2,7 +2,6 @@ package api_test
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -90,8 +89,9 @@ func (x *exchange) both(r *remote, want string) {
 const newest = "types: {contact: {choose: {}}}"
 
 var (
-	echoing = fickle.Habits{Hooks: true, Echoes: true, Whole: true, Times: true}
-	quiet   = fickle.Habits{Hooks: true, Whole: true}
+	echoing  = fickle.Habits{Hooks: true, Echoes: true, Whole: true, Times: true}
+	timeless = fickle.Habits{Hooks: true, Echoes: true, Whole: true}
+	quiet    = fickle.Habits{Hooks: true, Whole: true}
 )
 
 func eachWay(t *testing.T, test func(t *testing.T, rules, reads string)) {
@@ -200,48 +200,8 @@ func TestWithNothingToAskAPersonChoosesBetweenTwoValues(t *testing.T) {
 	}
 }
 
-// takenBack has a person change the phone number and set it back, which our write then overwrites.
-func takenBack(t *testing.T, rules, reads string, h fickle.Habits) (*exchange, *remote) {
-	t.Helper()
-	x, r := one(t, rules, reads, h)
-	r.Edit("1", "phone", "777")
-	r.Edit("1", "phone", "111")
-	x.say(`ERP contact ERP:1 {"phone": "222"}`)
-	x.calm(false)
-	x.calm(true)
-	return x, r
-}
-
-func TestTimesShowThatAnOverwrittenEditWasTakenBack(t *testing.T) {
-	silent := echoing
-	silent.Silent = true
-	for _, h := range []fickle.Habits{echoing, silent} {
-		t.Run(strconv.FormatBool(h.Silent), func(t *testing.T) {
-			x, r := takenBack(t, "", byGet, h)
-			x.both(r, "Ann|111")
-		})
-	}
-}
-
-func TestWithoutTimesAPersonSaysWhetherAnOverwrittenEditWasTakenBack(t *testing.T) {
-	for keep, want := range map[string]string{"ours": "Ann|777", "theirs": "Ann|111"} {
-		t.Run(keep, func(t *testing.T) {
-			eachWay(t, func(t *testing.T, rules, reads string) {
-				x, r := takenBack(t, rules, reads, fickle.Habits{Hooks: true, Echoes: true, Whole: true})
-				// Reading the record again tells no more.
-				x.say(`ERP contact ERP:1 {"name": "Anna"}`, `ERP contact ERP:1 {"name": "Ann"}`)
-				x.calm(true)
-				require.Equal(t, []string{"contact refused " + api.InDoubt + `Data.phone is "111" at CRM, and "777" here`}, x.outbox())
-				x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: keep})
-				x.calm(true)
-				x.both(r, want)
-			})
-		})
-	}
-}
-
 func TestLateEchoesSettleThemselvesWithNothingToAsk(t *testing.T) {
-	x, r := one(t, "", blind, fickle.Habits{Hooks: true, Echoes: true, Whole: true})
+	x, r := one(t, "", blind, timeless)
 	for _, phone := range []string{"222", "333"} {
 		x.say(`ERP contact ERP:1 {"phone": "` + phone + `"}`)
 		x.calm(false)

@@ -66,15 +66,17 @@ func (r *Record) hear(name string, d doubt) verdict {
 	case tried != nil && !tried.Heard:
 		return tried.heard()
 	case f.Holds.is(told):
-		return f.confirm(d.Mark)
+		v := f.confirm(d.Mark)
+		if v == echo || len(f.Trying) == 0 || !slices.ContainsFunc(f.Doubts, func(other doubt) bool { return other.Early }) {
+			return v
+		}
+		// It may take back an edit that has yet to count.
+		d.Early = true
+		return f.doubt(d)
 	case tried != nil:
 		return known
 	case f.Rival.is(told):
-		if f.Mark.After(d.Mark) {
-			return known
-		}
-		f.Rival.Told++
-		return doubted
+		return f.hearRival(d)
 	case before != nil && before.Until.After(d.Mark):
 		return before.heard()
 	case len(f.Trying) > 0:
@@ -86,7 +88,6 @@ func (r *Record) hear(name string, d doubt) verdict {
 		return f.confirm(d.Mark)
 	case before != nil:
 		d.First = before.heard() == echo
-		d.Back = !d.First && f.Rival != nil && !f.Rival.Own && !d.Mark.After(f.Edited) && !f.Edited.After(d.Mark)
 		return f.doubt(d)
 	case f.Holds.mayBe(told):
 		return f.doubt(d)
@@ -95,6 +96,17 @@ func (r *Record) hear(name string, d doubt) verdict {
 		return f.doubt(d)
 	}
 	return r.edited(f, d)
+}
+
+func (f *field) hearRival(d doubt) verdict {
+	if f.Mark.After(d.Mark) {
+		return known
+	}
+	f.Rival.Told++
+	if d.Early = false; f.mayTakeBack(d) {
+		return f.doubt(d)
+	}
+	return doubted
 }
 
 // presumes reports whether a value is the echo that is due, in the target's spelling. An empty one may well be an edit.
@@ -137,7 +149,7 @@ func (f *field) doubt(d doubt) verdict {
 	const mostKept = 20
 	same := func(other doubt) bool { return Same(decoded(other.Is), decoded(d.Is)) }
 	if i := slices.IndexFunc(f.Doubts, same); i >= 0 {
-		d.Mark, d.First, d.Back = d.Mark.Or(f.Doubts[i].Mark), false, d.Back || f.Doubts[i].Back
+		d.Mark, d.First = d.Mark.Or(f.Doubts[i].Mark), false
 	}
 	f.Doubts = slices.DeleteFunc(f.Doubts, same)
 	f.Doubts = append(f.Doubts[max(len(f.Doubts)+1-mostKept, 0):], d)
@@ -158,7 +170,7 @@ func (r *Record) edited(f *field, d doubt) verdict {
 		f.Past[len(f.Past)-1].Until = f.Mark.Or(f.Edited)
 		return known
 	}
-	r.Spoke, f.Edited = true, f.Edited.Or(d.Mark)
+	r.Spoke, f.Edited, f.Crossing = true, f.Edited.Or(d.Mark), r.crossingOf(f, d)
 	r.bounce(f)
 	switch was := f.Holds; {
 	case f.Mark.After(d.Mark):
@@ -174,7 +186,10 @@ func (r *Record) edited(f *field, d doubt) verdict {
 	default:
 		f.Holds, was.Own = nil, was.Own || was.Checked
 		f.hold(v, d.Mark)
-		f.Rival = &rival{value: *was, Overtook: d.Early || r.Echoes && !was.Heard}
+		f.Rival = &rival{value: *was, Overtook: d.Early && len(f.Trying) == 0 || r.Echoes && !was.Heard}
+	}
+	if len(f.Trying) == 0 && f.Holds.Own && (f.Rival == nil || f.Rival.Own) {
+		f.Crossing = nil
 	}
 	return edit
 }
@@ -215,7 +230,7 @@ func (r *Record) Reconsider() (edits Report) {
 			switch {
 			case !d.Early:
 				f.doubt(d)
-			case len(f.Trying) == 0:
+			case len(f.Trying) == 0 || f.Holds.is(told) || f.Rival.is(told):
 				v = r.hear(name, d)
 			case f.earlier(told) == nil && f.trying(func(v *value) bool { return v.mayBe(told) }) == nil && !f.Holds.mayBe(told):
 				v = r.edited(f, d)

@@ -105,6 +105,9 @@ func (r *Record) read(name string, now jq.Value, reading Reading) (edited jq.Val
 			f.retire(&v)
 		}
 		f.Trying = nil
+		if f.Holds.Own {
+			f.Crossing = nil
+		}
 	}
 	return r.overwritten(f, edited, isEdit)
 }

@@ -72,6 +72,8 @@ type field struct {
 	Trying []value `json:"trying,omitempty"`
 	// Rival is what it held before an edit whose report may have been older than that.
 	Rival *rival `json:"rival,omitzero"`
+	// Crossing lasts until a reading shows that edit, or another value takes its place in the object.
+	Crossing *crossing `json:"crossing,omitzero"`
 	// Past has the earlier values, of which reports may still come. Newest last.
 	Past   []past  `json:"past,omitempty"`
 	Doubts []doubt `json:"doubts,omitempty"`
@@ -128,8 +130,6 @@ type doubt struct {
 	Early bool `json:"early,omitzero"`
 	// First means that an echo of it was still to come.
 	First bool `json:"first,omitzero"`
-	// Back means that it came after an edit which may have crossed our write, and so may have taken that edit back.
-	Back bool `json:"back,omitzero"`
 }
 
 // Mark is a report's place among those of its target, by that target's own Version or Time.
@@ -251,9 +251,6 @@ func (f *field) hasHad(told jq.Value) bool {
 	return before != nil && before.Digest == digestOf(told)
 }
 
-// hides reports whether our write has overwritten both an edit and the value that may have taken it back. No reading can then tell.
-func (f *field) hides(d doubt) bool { return d.Back && f.Holds != nil && !f.Holds.Own }
-
 // shown notes that the field had Holds at a mark.
 func (f *field) shown(at Mark) {
 	if f.Mark = f.Mark.Or(at); f.Since.IsZero() || f.Since.After(at) {
@@ -373,7 +370,7 @@ func (r *Record) Answer(theirs bool) (edits Values) {
 	for _, q := range r.Questions() {
 		f := r.Fields[q.Name]
 		hidden := slices.ContainsFunc(f.Doubts, f.hides)
-		f.Doubts = nil
+		f.Doubts, f.Crossing = nil, nil
 		switch {
 		case theirs && hidden:
 			f.retire(&value{Is: raw(q.Theirs), Own: true, Heard: true})

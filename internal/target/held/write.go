@@ -63,6 +63,9 @@ func (r *Record) Wrote(sent Values, reply Report) {
 		if f.Holds != nil && !f.Holds.Own && f.Rival == nil && !Same(f.Holds.ours(), v) {
 			r.Bounces = 0
 		}
+		if f.Crossing != nil && f.Crossing.Edit != digestOf(v) {
+			f.Crossing = nil
+		}
 		respelt = respelt || f.Holds != nil && f.Holds.For != nil
 		r.Owed = r.Owed || now.Unread
 		f.settle(now, reply.Mark)

@@ -71,6 +71,7 @@ type Server struct {
 	reports []Record
 	calls   []string
 	failure Failure
+	now     time.Time
 }
 
 // Start returns a server that the caller must close.
@@ -95,6 +96,12 @@ func (s *Server) find(id string) *Record {
 	return nil
 }
 
+// tick never gives two changes one microsecond, which is the finest that a message's Time has.
+func (s *Server) tick() time.Time {
+	s.now = time.UnixMicro(max(time.Now().UnixMicro(), s.now.UnixMicro()+1))
+	return s.now
+}
+
 func (s *Server) write(r *Record, change Record, reported bool) {
 	told := Record{ID: r.ID, Deleted: change.Deleted}
 	for _, field := range Fields {
@@ -106,7 +113,7 @@ func (s *Server) write(r *Record, change Record, reported bool) {
 		return
 	}
 	if r.Version, r.Deleted = r.Version+1, change.Deleted; s.habits.Times {
-		r.At = time.Now().Format(time.RFC3339Nano)
+		r.At = s.tick().Format(time.RFC3339Nano)
 		told.At = r.At
 	}
 	if s.habits.Whole {
