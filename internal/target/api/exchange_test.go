@@ -144,7 +144,7 @@ func (x *exchange) calm(reports bool) {
 	}
 }
 
-// value returns a field of an object as we have it.
+// value returns a field of an object as we have it. A deleted one has no document after an unmerge.
 func (x *exchange) value(identifier, field string) string {
-	return x.Texts(`select coalesce(data->>$2, '') from crosswalk.documents where id = $1`, x.id("contact", identifier), field)[0]
+	return x.Texts(`select coalesce(max(data->>$2), '') from crosswalk.documents where id = $1`, x.id("contact", identifier), field)[0]
 }
