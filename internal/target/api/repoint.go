@@ -33,7 +33,7 @@ func Parted(ctx context.Context, tx pgx.Tx, cfg *config.Config, typ, from, to st
 // Relinked is for an object whose ids in a system an operator has changed. If that is a target, the object is sent again,
 // with what refers to it. One that is left without a record is not: a link may follow, and a new record would be a duplicate.
 func Relinked(ctx context.Context, tx pgx.Tx, cfg *config.Config, k Key) error {
-	if !slices.Contains(targets(cfg), k.Target) {
+	if cfg.Feed.TargetFor(k.Target).API == nil {
 		return nil
 	}
 	ids, err := RecordsOf(ctx, tx, k)
