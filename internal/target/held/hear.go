@@ -103,7 +103,8 @@ func (f *field) hearRival(d doubt) verdict {
 		return known
 	}
 	f.Rival.Told++
-	if d.Early = false; f.mayTakeBack(d) {
+	if f.mayTakeBack(d) {
+		d.Early = false // To hear it again would count it twice.
 		return f.doubt(d)
 	}
 	return doubted

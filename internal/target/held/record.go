@@ -8,7 +8,6 @@ package held
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -130,31 +129,6 @@ type doubt struct {
 	Early bool `json:"early,omitzero"`
 	// First means that an echo of it was still to come.
 	First bool `json:"first,omitzero"`
-}
-
-// Mark is a report's place among those of its target, by that target's own Version or Time.
-type Mark struct {
-	Version *int64    `json:"v,omitzero"`
-	Time    time.Time `json:"t,omitzero"`
-}
-
-// After reports whether it is surely the later one.
-func (m Mark) After(other Mark) bool {
-	if m.Version != nil && other.Version != nil {
-		return *m.Version > *other.Version
-	}
-	return !other.Time.IsZero() && m.Time.After(other.Time)
-}
-
-// IsZero reports whether the report had neither.
-func (m Mark) IsZero() bool { return m.Version == nil && m.Time.IsZero() }
-
-// Or returns the other mark if that is the later one, or the only one.
-func (m Mark) Or(other Mark) Mark {
-	if m.IsZero() || other.After(m) {
-		return other
-	}
-	return m
 }
 
 // Report is some of a record's values, as its target's mapping reads them.
@@ -334,63 +308,6 @@ func (r *Record) Arrived(number int64) {
 	}
 }
 
-// Question is a field of which nobody can tell who has set it.
-type Question struct {
-	Name   string
-	Theirs jq.Value
-}
-
-// Questions returns the fields that are in doubt.
-func (r *Record) Questions() (open []Question) {
-	for _, name := range r.names() {
-		switch f := r.Fields[name]; {
-		case len(f.Doubts) > 0:
-			open = append(open, Question{name, decoded(f.Doubts[len(f.Doubts)-1].Is)})
-		case f.Rival != nil && !f.Rival.Own && f.Rival.Told > 0 && !f.Rival.echoed():
-			open = append(open, Question{name, decoded(f.Rival.Is)})
-		}
-	}
-	return open
-}
-
-// echoed reports whether all that has been told of it since the edit is the one echo that was due.
-func (v *rival) echoed() bool { return v.Overtook && v.Told <= 1 }
-
-// Unsure reports whether a reading would settle anything.
-func (r *Record) Unsure() bool {
-	return r.Returned || slices.ContainsFunc(slices.Collect(maps.Values(r.Fields)), func(f *field) bool {
-		return len(f.Doubts) > 0 || f.Rival != nil
-	})
-}
-
-// Answer takes a person's word on every question. With theirs it returns the values that now count as edits.
-// Otherwise the target is sent ours again.
-func (r *Record) Answer(theirs bool) (edits Values) {
-	edits = Values{}
-	for _, q := range r.Questions() {
-		f := r.Fields[q.Name]
-		hidden := slices.ContainsFunc(f.Doubts, f.hides)
-		f.Doubts, f.Crossing = nil, nil
-		switch {
-		case theirs && hidden:
-			f.retire(&value{Is: raw(q.Theirs), Own: true, Heard: true})
-			edits[q.Name], r.Spoke = q.Theirs, true
-		case theirs:
-			f.hold(value{Is: raw(q.Theirs), Own: true, Heard: true}, Mark{})
-			edits[q.Name], r.Spoke = q.Theirs, true
-		case f.Holds.mayBe(q.Theirs) && !Empty(q.Theirs):
-			f.Holds.spelt(q.Theirs)
-			r.Echoes = true
-		default:
-			if f.Rival != nil {
-				f.retire(&f.Rival.value)
-			}
-			f.Rival, f.Trying = nil, append(f.Trying, value{Is: raw(q.Theirs), Heard: true, Call: "a person"})
-		}
-	}
-	return edits
-}
-
 func (f *field) rivalValue() *value {
 	if f.Rival == nil {
 		return nil
@@ -402,3 +319,6 @@ func (f *field) rivalValue() *value {
 func (v *rival) is(told jq.Value) bool {
 	return v != nil && (v.value.is(told) || v.mayBe(told) && !Empty(told))
 }
+
+// echoed reports whether all that has been told of it since the edit is the one echo that was due.
+func (v *rival) echoed() bool { return v.Overtook && v.Told <= 1 }
