@@ -69,6 +69,7 @@ var ratios = []struct{ name, of, to, target string }{
 	{"source_vs_file", "source's first run", "export's first load", "0.8 or more"},
 	{"complete_source", "source with 1% changed", "source's first run", "10 or more"},
 	{"paged_api", "paged API", "the API's rate", "0.9 or more"},
+	{"paged_api_pages", "paged API, each page once", "the API's rate", "0.9 or more"},
 	{"undo", "third file", "undo", "at most 3"},
 	{"undo_dry_run", "third file", "dry run of the undo", "at most 1"},
 	{"many_records", "1000 records on one object", "100 records on one object", "at most 12"},

@@ -55,12 +55,14 @@ func fromDatabase(ctx context.Context, l *lab) error {
 }
 
 // pagedAPI reads pages of 100 records from an API that allows 20 calls a second, and answers in 10 ms.
+// They go by number, so all but the last are read twice.
 func pagedAPI(ctx context.Context, l *lab) error {
 	const pages, rate = 200, 20
-	var first, last atomic.Int64
+	var first, last, calls atomic.Int64
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		first.CompareAndSwap(0, time.Now().UnixNano())
 		last.Store(time.Now().UnixNano())
+		calls.Add(1)
 		time.Sleep(10 * time.Millisecond)
 		page, _ := strconv.Atoi(r.FormValue("page")) // The first has none.
 		records := slices.Collect(repeat(100, func(n int) string { return fmt.Sprintf(`{"id": "%d-%d", "name": "Customer"}`, page, n) }))
@@ -79,7 +81,9 @@ sources: {api: {mapping: api, cron: "0 2 30 12 *", http: {url: %q, rate: %d/s}}}
 		}
 		return s.withWorker(ctx, func(r running) error {
 			_, _, err := r.command(ctx, "sources", "run", "api", "--wait")
-			l.figures.add("paged API", "calls/s", (pages-1)/time.Duration(last.Load()-first.Load()).Seconds())
+			took := time.Duration(last.Load() - first.Load()).Seconds()
+			l.figures.add("paged API", "calls/s", float64(calls.Load()-1)/took)
+			l.figures.add("paged API, each page once", "pages/s", (pages-1)/took)
 			l.figures.add("the API's rate", "calls/s", rate)
 			return errors.Join(err, r.require(ctx, fmt.Sprintf(`select count(*) = %d from crosswalk.documents`, 100*pages)))
 		})

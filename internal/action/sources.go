@@ -96,7 +96,7 @@ func tellRan(r *Report, _ running, ran sendops.Ran) {
 	}
 	r.say("%s: %d unchanged, %d refused; %s.", text.Plural(ran.Records, "record"), ran.Unchanged, ran.Refused, text.Plural(ran.Messages, "message"))
 	if ran.Missing+ran.Lacking > 0 {
-		r.say("%d missing, %d deleted; %d more will be missing if the next complete run lacks them too.", ran.Missing, ran.Deleted, ran.Lacking)
+		r.say("%d missing, %d deleted; %d more are lacking, which a later complete run must confirm.", ran.Missing, ran.Deleted, ran.Lacking)
 	}
 	if ran.Unfinished > 0 {
 		r.say("%d of the source's messages wait or have failed.", ran.Unfinished)

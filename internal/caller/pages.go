@@ -36,6 +36,8 @@ type Pages struct {
 	Since jq.Value
 	// Once has no failure tried again, since a person is waiting.
 	Once bool
+	// Doubt takes any pages for such as can shift, since a cursor may stand for an offset.
+	Doubt bool
 	// Turn waits until the system's rate allows a call. Pause tells others that it has asked for one.
 	Turn  func(context.Context) error
 	Pause func(context.Context, time.Duration) error
@@ -55,6 +57,10 @@ type Page struct {
 	Next *Cursor
 	// Counts means that Next is a number. That may go on for ever, so an empty page ends the list.
 	Counts bool
+	// Shifts means that a record may have slipped from it into the page before. Before is that page, as read again
+	// after this one, or nil if it could not be.
+	Shifts bool
+	Before *Reply
 }
 
 // Failure is a fault of the system that is called, or of the way it is called. Detail may quote its reply.
@@ -87,11 +93,15 @@ func (p *Pages) From(ctx context.Context, at Cursor) iter.Seq2[Page, error] {
 		pages := make(chan fetched)
 		go func() {
 			defer close(pages)
+			var before Cursor
 			for had := map[Cursor]bool{}; ctx.Err() == nil; {
 				had[at] = true
 				page, err := p.Get(ctx, at)
 				if err == nil && page.Next != nil && had[*page.Next] {
 					err = Failf("next leads to a page that this run has had, so it would never end")
+				}
+				if err == nil && page.Shifts && len(had) > 1 {
+					err = p.lookBack(ctx, &page, before)
 				}
 				select {
 				case pages <- fetched{page, err}:
@@ -100,7 +110,7 @@ func (p *Pages) From(ctx context.Context, at Cursor) iter.Seq2[Page, error] {
 				if err != nil || page.Next == nil {
 					return
 				}
-				at = *page.Next
+				before, at = at, *page.Next
 			}
 		}()
 		for page := range pages {
@@ -125,7 +135,7 @@ func (p *Pages) Get(ctx context.Context, at Cursor) (Page, error) {
 		}
 		reply, body, failure, passes := p.try(ctx, &out, stale)
 		if failure == nil {
-			page := Page{Reply: reply}
+			page := Page{Reply: reply, Shifts: at != Cursor{} && (p.Doubt || p.byPlace(at, &out))}
 			return page, p.follow(ctx, &page, body, next)
 		}
 		pause := reply.RetryAfter()

@@ -167,6 +167,9 @@ func (p Paging) Uses(variable string) bool {
 	return p.Query != nil && strings.Contains(p.Query.source, variable) || p.Body != nil && strings.Contains(p.Body.source, variable)
 }
 
+// CountsPages reports whether next works out each page's place from that of the one before.
+func (p Paging) CountsPages() bool { return p.Next != nil && strings.Contains(p.Next.source, "$next") }
+
 func (p Paging) compile(key string) error {
 	asks := jq.Options{Variables: []string{"$since", "$next"}}
 	return errors.Join(p.Query.compileIfSet(key+".query", asks), p.Body.compileIfSet(key+".body", asks),

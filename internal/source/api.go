@@ -43,7 +43,7 @@ func (l *lister) read(ctx context.Context, r *run) error {
 		return err
 	}
 	pages := l.pages()
-	pages.Since = r.since
+	pages.Since, pages.Doubt = r.since, r.export.Confirms()
 	api.Share(pages, r.by.Pool, r.by.Config, l.config.SystemOf(l.Name))
 	stored := r.Pages
 	err := l.readPages(ctx, r, pages)
@@ -58,32 +58,34 @@ func (l *lister) read(ctx context.Context, r *run) error {
 }
 
 func (l *lister) readPages(ctx context.Context, r *run, pages *caller.Pages) error {
+	var before []format.Record
 	for page, err := range pages.From(ctx, r.Cursor) {
 		if err != nil {
 			return err
 		}
-		cut, err := r.mapper.CutPage(page.Body)
+		cut, again, err := api.CutPage(r.mapper, page)
 		if err != nil {
-			return &caller.Failure{Cause: "a page cannot be read", Detail: page.Redact(err.Error())}
+			return err
 		}
 		// The source's clock stamps its records, and may be behind ours.
 		if theirs, err := http.ParseTime(page.Header.Get("Date")); err == nil && r.Pages == 0 && theirs.Before(r.Began.Add(-2*time.Second)) {
 			r.Began = theirs
 		}
 		g := r.gauge()
-		records := slices.Collect(r.take(ctx, slices.Values(cut), g.note))
+		records := slices.Collect(r.take(ctx, slices.Values(slices.Concat(cut, unseen(again, before, cut))), g.note))
 		// A few records without a watermark may end up on a page of their own.
 		if g.found = g.found || !r.Stamps.Highest.isZero(); g.fault() != nil {
 			return g.fault()
 		}
 		err = r.commitOrUndo(ctx, func(tx pgx.Tx) error {
 			r.Stamps, r.Read = g.stamps, page.Next == nil || page.Counts && len(cut) == 0
+			r.Shifted = r.Shifted || page.Shifts && (page.Before == nil || shifted(before, again))
 			if r.Cursor = *cmp.Or(page.Next, &caller.Cursor{}); len(cut) > 0 {
 				r.Pages++
 			}
 			return r.store(ctx, tx, records)
 		})
-		if err != nil || r.Read {
+		if before = cut; err != nil || r.Read {
 			return err
 		}
 	}

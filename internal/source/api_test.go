@@ -156,7 +156,8 @@ func TestASourceThatChangesWhileItIsReadArrivesWhole(t *testing.T) {
 
 func TestWithoutTheOverlapRecordsAreSkipped(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(8) {
+	// Timing has a part in what a seed does, so it goes on until one shows it.
+	for seed := range uint64(100) {
 		theirs, before, _ := readRestless(t, seed, "0")
 		if slices.ContainsFunc(theirs, func(name string) bool { return !slices.Contains(before, name) }) {
 			return

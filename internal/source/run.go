@@ -51,6 +51,8 @@ type progress struct {
 	Cursor   caller.Cursor `json:"cursor,omitzero"`
 	// Read means that nothing is left to fetch.
 	Read bool `json:"read,omitzero"`
+	// Shifted means that the pages have shifted, or that the run could not tell.
+	Shifted bool `json:"shifted,omitzero"`
 	// Unsound says why a complete run may not take anything for missing.
 	Unsound string `json:"unsound,omitzero"`
 	Stamps  stamps `json:"stamps,omitzero"`
@@ -92,7 +94,7 @@ type Counts struct {
 	Messages  int `json:"messages"`
 	Refused   int `json:"refused"`
 	Files     int `json:"files,omitempty"`
-	// Lacking counts those that will be missing if the next complete run lacks them too.
+	// Lacking counts those that a later complete run has yet to confirm as missing.
 	Lacking int `json:"lacking,omitempty"`
 	Missing int `json:"missing,omitempty"`
 	Deleted int `json:"deleted,omitempty"`
@@ -194,7 +196,7 @@ func (r *run) advance() {
 	if r.Complete {
 		p.Completed = r.Began
 	}
-	if r.Pages > 1 && r.Stamps.Moved && p.Held < mostHeld {
+	if (r.Shifted || r.Pages > 1 && r.Stamps.Moved) && p.Held < mostHeld {
 		p.Held++
 		return
 	}

@@ -181,6 +181,7 @@ func (r *run) finishExport(ctx context.Context) error {
 		return nil
 	}
 	e.Twice = r.source.HTTP != nil && (r.source.HTTP.Next != nil || r.Pages > 1)
+	e.Thrice = r.Shifted
 	if e.Resumable {
 		// The attempts before this one count too.
 		if e.Summary.Unchanged += r.Records; r.Refused > 0 {

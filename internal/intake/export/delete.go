@@ -34,10 +34,7 @@ func (e *Export) deleteAll(ctx context.Context, tx pgx.Tx, members []member, rep
 
 // deletesOf notes in its report why a member needs no delete.
 func (e *Export) deletesOf(ctx context.Context, tx pgx.Tx, members []member, reports []Missing) (deletes []intake.Record, leaving []int64, _ error) {
-	all := make([]subject, len(members))
-	for i, m := range members {
-		all[i] = m.subject
-	}
+	all := subjectsOf(members)
 	standings, err := e.standings(ctx, tx, all)
 	if err != nil {
 		return nil, nil, err

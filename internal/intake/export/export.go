@@ -46,6 +46,8 @@ type Export struct {
 	seen bits
 	// unkept has those of them that a resumable export has yet to store.
 	unkept []int64
+	// confirms means that an earlier export has left a lack to be confirmed.
+	confirms bool
 	// looked has, in a dry run, a hash of each record that it has had.
 	looked map[int64]bool
 }
@@ -59,7 +61,7 @@ type Summary struct {
 	Changed   int `json:"changed"`
 	Unchanged int `json:"unchanged"`
 	Missing   int `json:"missing"`
-	// Lacking counts the records that will be missing if the next export lacks them too.
+	// Lacking counts the records that a later export has yet to confirm as missing.
 	Lacking int `json:"lacking,omitempty"`
 	// Deleted counts the deletes that were sent for missing records.
 	Deleted int `json:"deleted"`
@@ -93,7 +95,7 @@ func (e *Export) Begin(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		return e.recall(ctx, tx)
+		return cmp.Or(e.recall(ctx, tx), e.findLacks(ctx, tx))
 	})
 }
 

@@ -33,6 +33,16 @@ type member struct {
 	subject
 	// Reported is the began of the export that has reported it, or 0.
 	Reported int64
+	// Lacked is that of the first export that has lacked it, or 0.
+	Lacked int64
+}
+
+func subjectsOf(members []member) []subject {
+	all := make([]subject, len(members))
+	for i, m := range members {
+		all[i] = m.subject
+	}
+	return all
 }
 
 // Finish deals with the missing records of an export that has been read to its end.
@@ -150,7 +160,7 @@ func (e *Export) settle(ctx context.Context, tx pgx.Tx, ids []int64) (reports []
 
 func (e *Export) members(ctx context.Context, tx pgx.Tx, ids []int64) ([]member, error) {
 	return pg.All[member](ctx, tx, `
-		select id, source, type, system_id, entity_id, false, coalesce(reported, 0)
+		select id, source, type, system_id, entity_id, false, coalesce(reported, 0), coalesce(lacked, 0)
 		from crosswalk.export_members where mapping = $1 and id = any($2::bigint[]) order by id`, e.Mapping, ids)
 }
 

@@ -15,7 +15,8 @@ type Options struct {
 	// Partial is for records that are not all there are. Only Add is called.
 	Partial bool
 	// Twice takes a record for missing only if the export before has lacked it too, since pages can shift.
-	Twice bool
+	// Thrice asks for one export more, since they have.
+	Twice, Thrice bool
 	// Resumable keeps what it has had, so that Begin goes on from there.
 	Resumable bool
 	// MayDelete, if set, says as which sources the sender may delete.

@@ -2,7 +2,6 @@ package export
 
 import (
 	"context"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -34,35 +33,4 @@ func (e *Export) recall(ctx context.Context, tx pgx.Tx) error {
 		return nil
 	}, `select members from crosswalk.export_seen where mapping = $1`, e.Mapping)
 	return pg.Send(ctx, tx, &b)
-}
-
-// lackedBefore returns those of the members that an earlier export has lacked, and notes the others for the next.
-func (e *Export) lackedBefore(ctx context.Context, members []int64) (twice []int64, err error) {
-	for some := range slices.Chunk(members, scanPage) {
-		err := e.transact(ctx, func(tx pgx.Tx) error {
-			again, err := pg.Column[int64](ctx, tx, `
-				with noted as (
-					update crosswalk.export_members set lacked = $3 where mapping = $1 and id = any($2::bigint[]) and lacked is null)
-				select id from crosswalk.export_members where mapping = $1 and id = any($2::bigint[]) and lacked < $3 order by id`,
-				e.Mapping, some, e.began)
-			twice = append(twice, again...)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	e.Summary.Lacking = len(members) - len(twice)
-	return twice, nil
-}
-
-// forgetLacks is for the members that the export has had.
-func (e *Export) forgetLacks(ctx context.Context, tx pgx.Tx) error {
-	lacked, err := pg.Column[int64](ctx, tx, `select id from crosswalk.export_members where mapping = $1 and lacked is not null`, e.Mapping)
-	if err != nil {
-		return err
-	}
-	_, err = tx.Exec(ctx, `update crosswalk.export_members set lacked = null where mapping = $1 and id = any($2::bigint[])`,
-		e.Mapping, slices.DeleteFunc(lacked, func(id int64) bool { return !e.seen.has(id) }))
-	return err
 }

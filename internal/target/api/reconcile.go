@@ -52,7 +52,7 @@ func (s *Sender) Reconcile(ctx context.Context, pool *pgxpool.Pool, r Reconcilin
 		}
 		c := &comparison{Sender: s, Reconciling: r, pool: pool, typ: typ, listed: map[int64]bool{}}
 		c.export = "reconcile-" + result.Began.UTC().Format("20060102T150405.000Z") + "-" + typ
-		err := c.eachPage(ctx, c.comparePage)
+		err := c.eachPage(ctx, false, c.comparePage)
 		if err == nil {
 			err = c.findMissing(ctx)
 		}
@@ -67,14 +67,14 @@ func (s *Sender) Reconcile(ctx context.Context, pool *pgxpool.Pool, r Reconcilin
 }
 
 // eachPage gives fn the records that are about the type, each with only that message.
-func (c *comparison) eachPage(ctx context.Context, fn func(context.Context, []intake.Record) error) error {
+func (c *comparison) eachPage(ctx context.Context, doubt bool, fn func(context.Context, []intake.Record) error) error {
 	list := c.apis[c.typ].List
 	mapper, err := intake.NewMapper(c.config, intake.Format{Mapping: c.config.Feed.TargetFor(c.system).Mapping, Export: c.export})
 	if err != nil {
 		return err
 	}
 	pages := &caller.Pages{
-		Client: c.client, Paging: list.Paging, JSON: true,
+		Client: c.client, Paging: list.Paging, JSON: true, Doubt: doubt,
 		Method: list.Request.Method, Path: literal(list.Request.Path[0].Text), Fixed: literal(list.Request.Query[0].Text),
 	}
 	Share(pages, c.pool, c.config, c.system)
@@ -82,11 +82,11 @@ func (c *comparison) eachPage(ctx context.Context, fn func(context.Context, []in
 		if err != nil {
 			return err
 		}
-		cut, err := mapper.CutPage(page.Body)
+		cut, again, err := CutPage(mapper, page)
 		if err != nil {
-			return &caller.Failure{Cause: "a page cannot be read", Detail: page.Redact(err.Error())}
+			return err
 		}
-		records, err := c.mapped(ctx, mapper, cut)
+		records, err := c.mapped(ctx, mapper, slices.Concat(cut, again))
 		if err == nil {
 			err = fn(ctx, records)
 		}
@@ -95,6 +95,17 @@ func (c *comparison) eachPage(ctx context.Context, fn func(context.Context, []in
 		}
 	}
 	return nil
+}
+
+// CutPage returns the records of a page, and those of the page before if that was read again.
+func CutPage(mapper *intake.Mapper, page caller.Page) (records, before []format.Record, err error) {
+	if records, err = mapper.CutPage(page.Body); err == nil && page.Before != nil {
+		before, err = mapper.CutPage(page.Before.Body)
+	}
+	if err != nil {
+		return nil, nil, &caller.Failure{Cause: "a page cannot be read", Detail: page.Redact(err.Error())}
+	}
+	return records, before, nil
 }
 
 func (c *comparison) mapped(ctx context.Context, mapper *intake.Mapper, cut []format.Record) (records []intake.Record, _ error) {
@@ -225,14 +236,8 @@ func (c *comparison) findMissing(ctx context.Context) error {
 // confirm returns the records that are really gone. Pages can shift, and a list may leave out what is closed or new.
 func (c *comparison) confirm(ctx context.Context, lacking []Finding) (gone []Finding, _ error) {
 	get := c.apis[c.typ].Get
-	if get == nil && len(lacking) > 0 {
-		err := c.eachPage(ctx, func(_ context.Context, records []intake.Record) error {
-			for _, r := range records {
-				c.listed[pg.LockKey(entityOf(&r.Messages[0].Message))] = true
-			}
-			return nil
-		})
-		return slices.DeleteFunc(lacking, func(f Finding) bool { return c.listed[pg.LockKey(f.ID)] }), err
+	if get == nil {
+		return c.listAgain(ctx, lacking)
 	}
 	var turns caller.Pages
 	Share(&turns, c.pool, c.config, c.system)
@@ -258,6 +263,22 @@ func (c *comparison) confirm(ctx context.Context, lacking []Finding) (gone []Fin
 		}
 	}
 	return gone, nil
+}
+
+// listAgain returns the records that a second reading lacks too. If that turns up others, the list is in motion,
+// and a third is made.
+func (c *comparison) listAgain(ctx context.Context, lacking []Finding) (_ []Finding, err error) {
+	for readings, had := 1, -1; readings < 3 && len(lacking) > 0 && len(c.listed) > had && err == nil; readings++ {
+		had = len(c.listed)
+		err = c.eachPage(ctx, true, func(_ context.Context, records []intake.Record) error {
+			for _, r := range records {
+				c.listed[pg.LockKey(entityOf(&r.Messages[0].Message))] = true
+			}
+			return nil
+		})
+		lacking = slices.DeleteFunc(lacking, func(f Finding) bool { return c.listed[pg.LockKey(f.ID)] })
+	}
+	return lacking, err
 }
 
 // neverSent is for objects that have no record there. One that the target is not meant to have is not missing.

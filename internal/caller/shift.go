@@ -1,0 +1,28 @@
+package caller
+
+import (
+	"context"
+	"errors"
+	"regexp"
+)
+
+// A record that leaves a list pulls those after it forward. One of them may cross into the page that has just been
+// read, and would be in no page at all. So where pages can shift, each is read once more after the next.
+
+// placeParameter finds the usual names by which a query or a body asks for a place in a list.
+var placeParameter = regexp.MustCompile(`(?i)(^|[?&"]|%24|\$|%5B|\[)(page(_?(number|no))?|offset|skip|start(_?(at|index|position))?)(%5D|\])?("\s*:\s*"?|=)\d+(["&,}]|$)`)
+
+// byPlace reports whether a call asks for a page by its number or offset.
+func (p *Pages) byPlace(at Cursor, out *Call) bool {
+	return p.CountsPages() || placeParameter.MatchString(at.URL+"&"+out.Query+"&"+out.Body)
+}
+
+// lookBack reads the page before one again. A cursor that the system takes only once is no fault.
+func (p *Pages) lookBack(ctx context.Context, page *Page, before Cursor) error {
+	again, err := p.Get(ctx, before)
+	if failure, ok := errors.AsType[*Failure](err); ok && failure.Refused {
+		return nil
+	}
+	page.Before = &again.Reply
+	return err
+}
