@@ -93,15 +93,16 @@ func (p *Pages) From(ctx context.Context, at Cursor) iter.Seq2[Page, error] {
 		pages := make(chan fetched)
 		go func() {
 			defer close(pages)
-			var before Cursor
+			before, looksBack := at, true
 			for had := map[Cursor]bool{}; ctx.Err() == nil; {
 				had[at] = true
 				page, err := p.Get(ctx, at)
 				if err == nil && page.Next != nil && had[*page.Next] {
 					err = Failf("next leads to a page that this run has had, so it would never end")
 				}
-				if err == nil && page.Shifts && len(had) > 1 {
-					err = p.lookBack(ctx, &page, before)
+				if err == nil && page.Shifts && looksBack && before != at {
+					page.Before, err = p.lookBack(ctx, before)
+					looksBack = page.Before != nil
 				}
 				select {
 				case pages <- fetched{page, err}:

@@ -17,12 +17,11 @@ func (p *Pages) byPlace(at Cursor, out *Call) bool {
 	return p.CountsPages() || placeParameter.MatchString(at.URL+"&"+out.Query+"&"+out.Body)
 }
 
-// lookBack reads the page before one again. A cursor that the system takes only once is no fault.
-func (p *Pages) lookBack(ctx context.Context, page *Page, before Cursor) error {
-	again, err := p.Get(ctx, before)
-	if failure, ok := errors.AsType[*Failure](err); ok && failure.Refused {
-		return nil
+// lookBack reads a page again. It returns nil if the system will not give it, as where a cursor is good only once.
+func (p *Pages) lookBack(ctx context.Context, at Cursor) (*Reply, error) {
+	again, err := p.Get(ctx, at)
+	if _, theirs := errors.AsType[*Failure](err); theirs {
+		return nil, nil //nolint:nilnil // The reader notes that it could not tell.
 	}
-	page.Before = &again.Reply
-	return err
+	return &again.Reply, err
 }

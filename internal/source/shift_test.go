@@ -158,7 +158,7 @@ func TestAPageThatMayBeReadOnlyOnceEndsNoRun(t *testing.T) {
 	api := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch _, again := read.LoadOrStore(r.FormValue("page"), true); {
 		case again:
-			w.WriteHeader(http.StatusGone)
+			_, _ = io.WriteString(w, `{"errors": ["the cursor is spent"]}`)
 		case r.FormValue("page") == "":
 			w.Header().Set("Link", `</?page=2>; rel="next"`)
 			_, _ = io.WriteString(w, `{"items": [{"id": 1, "name": "a"}]}`)
