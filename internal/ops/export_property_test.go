@@ -54,7 +54,8 @@ func (m *exportModel) export(rows [][2]string, percent int) bool {
 var errInterrupted = errors.New("interrupted")
 
 // attempt runs an export in small batches, and stops before its transaction number stopAt, if it has so many.
-func attempt(t *rapid.T, s *shop, f sendops.Format, rows [][2]string, percent, stopAt int) *export.Export {
+func attempt(s *shop, f sendops.Format, rows [][2]string, percent, batchSize, stopAt int) *export.Export {
+	t := s.t
 	limit, _ := export.ParseLimit(fmt.Sprint(percent, "%"))
 	e := &export.Export{
 		Config: s.Config, Mapping: f.Mapping, ID: f.Export, Options: export.Options{Delete: true, Limit: limit}, Store: intake.StoreTx,
@@ -76,7 +77,7 @@ func attempt(t *rapid.T, s *shop, f sendops.Format, rows [][2]string, percent, s
 	require.NoError(t, err)
 	err = e.Begin(ctx)
 	records := slices.Collect(mapper.ReadUnmapped(ctx, strings.NewReader(file)))
-	for batch := range slices.Chunk(records, rapid.IntRange(1, 4).Draw(t, "batch")) {
+	for batch := range slices.Chunk(records, batchSize) {
 		if err == nil {
 			err = e.Add(ctx, batch)
 		}
@@ -88,6 +89,21 @@ func attempt(t *rapid.T, s *shop, f sendops.Format, rows [][2]string, percent, s
 		require.NoError(t, err)
 	}
 	return e
+}
+
+func TestTheLastRowAboutAnObjectStandsWhereverASecondAttemptStops(t *testing.T) {
+	s := newShop(t, "empty")
+	s.configure(`m: {format: csv, source: S, type: customer, ids: {S: id}, data: {code: id, name: name}}`)
+	for stopAt := 1; stopAt < 7; stopAt++ {
+		id := fmt.Sprint(stopAt)
+		attempt(s, sendops.Format{Mapping: "m", Export: "before " + id}, [][2]string{{id, "old"}}, 100, 1, 0)
+		// The first row is no news to the first attempt, but is to the second.
+		for _, stopAt := range []int{0, stopAt, 0} {
+			attempt(s, sendops.Format{Mapping: "m", Export: id}, [][2]string{{id, "old"}, {id, "new"}}, 100, 1, stopAt)
+		}
+		s.Settle()
+		require.Equal(t, []string{"new"}, s.Texts(`select name from customers where code = $1`, id), "stopped at %d", stopAt)
+	}
 }
 
 func TestAnExportThatIsInterruptedOrRepeatedEndsAsOneCleanRun(t *testing.T) {
@@ -114,7 +130,7 @@ func TestAnExportThatIsInterruptedOrRepeatedEndsAsOneCleanRun(t *testing.T) {
 				if !sameID {
 					f.Export += "+"
 				}
-				last = attempt(t, s, f, rows, percent, stopAt)
+				last = attempt(s, f, rows, percent, rapid.IntRange(1, 4).Draw(t, "batch"), stopAt)
 				if rapid.Bool().Draw(t, "workers run") {
 					s.Settle()
 				}

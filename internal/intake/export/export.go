@@ -205,8 +205,14 @@ func (e *Export) storeNews(ctx context.Context, tx pgx.Tx, records []intake.Reco
 			continue
 		}
 		// An earlier attempt may have stored it. As a duplicate it would leave the last word to a row before it.
-		if verdicts[i].follows && e.run != e.began && !r.Redacted {
-			r = r.InExport(ctx, e.Config, fmt.Sprint(r.Original.Export, "~", e.run))
+		if e.run != e.began && !r.Redacted {
+			follows, err := e.followsRow(ctx, tx, &r, &verdicts[i])
+			if err != nil {
+				return nil, err
+			}
+			if follows {
+				r = r.InExport(ctx, e.Config, fmt.Sprint(r.Original.Export, "~", e.run))
+			}
 		}
 		news = append(news, restating(r))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/crosswalk/crosswalk/internal/intake"
 	"github.com/crosswalk/crosswalk/internal/pg"
 )
 
@@ -33,4 +34,25 @@ func (e *Export) recall(ctx context.Context, tx pgx.Tx) error {
 		return nil
 	}, `select members from crosswalk.export_seen where mapping = $1`, e.Mapping)
 	return pg.Send(ctx, tx, &b)
+}
+
+// followsRow reports whether the last word on one of a record's objects is that of a row before it in this export,
+// whichever attempt has stored that row.
+func (e *Export) followsRow(ctx context.Context, tx pgx.Tx, r *intake.Record, v *verdict) (follows bool, err error) {
+	var since []int64
+	for _, s := range v.standings {
+		if s.Number > e.began {
+			since = append(since, s.Number)
+		}
+	}
+	if v.follows || len(since) == 0 {
+		return v.follows, nil
+	}
+	err = tx.QueryRow(ctx, `
+		select exists (
+			select from crosswalk.messages m join crosswalk.records r on r.id = m.record
+			cross join regexp_replace(r.export, '~\d+$', '') file
+			where m.id = any($1::bigint[]) and r.mapping = $2 and starts_with(r.export, $3) and (file <> $4 or r.number < $5))`,
+		since, e.Mapping, e.ID, r.Original.Export, r.Original.Number).Scan(&follows)
+	return follows, err
 }
