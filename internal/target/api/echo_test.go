@@ -200,6 +200,49 @@ func TestWithNothingToAskAPersonChoosesBetweenTwoValues(t *testing.T) {
 	}
 }
 
+func TestAPersonIsAskedAboutAFieldThatIsEmptyRightAfterOurWrite(t *testing.T) {
+	for name, c := range map[string]struct {
+		drops      bool
+		keep, want string
+	}{
+		"a person has cleared it":       {false, "theirs", "Ann|"},
+		"and is overruled":              {false, "ours", "Ann|222"},
+		"the target keeps no such text": {true, "ours", "Ann|222"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			x, r := one(t, "", byGet, fickle.Habits{Hooks: true, Silent: true, Reformat: func(s string) string {
+				if c.drops && s == "222" {
+					return ""
+				}
+				return s
+			}})
+			x.say(`ERP contact ERP:1 {"phone": "222"}`)
+			for r.Records()[0].Value("phone") == "111" {
+				x.call(0)
+			}
+			r.Edit("1", "phone", "")
+			x.calm(false)
+			x.calm(true)
+			require.Equal(t, []string{"contact refused " + api.InDoubt + `Data.phone is "" at CRM, and "222" here`}, x.outbox())
+			x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: c.keep})
+			x.calm(true)
+			require.Empty(t, x.outbox())
+			require.Equal(t, c.want, x.value("ERP:1", "name")+"|"+x.value("ERP:1", "phone"))
+			require.Equal(t, r.Spell(x.value("ERP:1", "phone")), r.Records()[0].Value("phone"))
+		})
+	}
+}
+
+func TestAFieldThatATargetNeverKeepsIsNotItsWord(t *testing.T) {
+	x, r := one(t, "", byGet, fickle.Habits{Silent: true, Reformat: func(s string) string { return strings.Trim(s, "123") }})
+	for _, phone := range []string{"222", "333"} {
+		x.say(`ERP contact ERP:1 {"phone": "` + phone + `"}`)
+		x.calm(true)
+		require.Equal(t, []string{phone, ""}, []string{x.value("ERP:1", "phone"), r.Records()[0].Value("phone")})
+	}
+	require.Empty(t, x.outbox())
+}
+
 func TestLateEchoesSettleThemselvesWithNothingToAsk(t *testing.T) {
 	x, r := one(t, "", blind, timeless)
 	for _, phone := range []string{"222", "333"} {

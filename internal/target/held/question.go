@@ -52,6 +52,7 @@ func (r *Record) Answer(theirs bool) (edits Values) {
 			f.Holds.spelt(q.Theirs)
 			r.Echoes = true
 		default:
+			f.Drops = Empty(q.Theirs) && f.Holds.mayBe(q.Theirs)
 			if f.Rival != nil {
 				f.retire(&f.Rival.value)
 			}

@@ -67,8 +67,9 @@ func (r *Record) read(name string, now jq.Value, reading Reading) (edited jq.Val
 		v := *tried
 		v.spelt(now)
 		f.settle(v, at)
-	case f.Holds.is(now), r.presumes(f, now), r.Owed && f.Holds.mayBe(now) && (!Empty(now) || !f.hasHad(now)):
+	case f.Holds.is(now), r.presumes(f, now), r.Owed && f.Holds.mayBe(now) && (!Empty(now) || f.mayDrop()):
 		f.Holds.spelt(now)
+		f.Drops = Empty(now) && !Empty(f.Holds.ours())
 		if f.Rival != nil {
 			f.retire(&f.Rival.value)
 			f.Rival = nil
@@ -111,6 +112,10 @@ func (r *Record) read(name string, now jq.Value, reading Reading) (edited jq.Val
 	}
 	return r.overwritten(f, edited, isEdit)
 }
+
+// mayDrop reports whether a field that is empty right after our write is so because the target does not keep that value.
+// In a record that was in use, a person may as well have cleared it.
+func (f *field) mayDrop() bool { return len(f.Past) == 0 || f.Drops }
 
 // overwritten ends the doubts of a field that holds none of their values. Each was a late report, unless it is from
 // a time at which the field had left that value behind, and before the one that it holds now. One that our write hides stays.

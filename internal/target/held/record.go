@@ -76,6 +76,8 @@ type field struct {
 	// Past has the earlier values, of which reports may still come. Newest last.
 	Past   []past  `json:"past,omitempty"`
 	Doubts []doubt `json:"doubts,omitempty"`
+	// Drops means that the target has not kept our last value, as far as a first write or a person could tell.
+	Drops bool `json:"drops,omitzero"`
 	// Since and Mark are the first and the last at which it is known to have held Holds.
 	// Edited is that of the newest edit that has counted.
 	Since  Mark `json:"since,omitzero"`
