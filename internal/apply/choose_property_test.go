@@ -31,7 +31,7 @@ func holdExchangesToTheModel(t *testing.T, run func(*rapid.T, *exchange)) {
 	l, n := local(t), 0
 	rapid.Check(t, func(t *rapid.T) {
 		n++
-		e := &exchange{Local: l, Exchange: model.DrawExchange(t), typ: fmt.Sprint("t", n), bosses: fmt.Sprint("b", n)}
+		e := &exchange{Local: l, Exchange: model.DrawExchange(t), typ: fmt.Sprint("t", n), bosses: fmt.Sprint("boss", n)}
 		l.Config.Types = testkit.Config(l.T, fmt.Sprintf("types: {%s: {choose: %s}, order%d: {choose: {}}}", e.typ, e.Choose(), n)).Types
 		l.Runner.Handlers.Default, l.Runner.Shared = testkit.CountedInSets(nil), rapid.Bool().Draw(t, "shared")
 		run(t, e)

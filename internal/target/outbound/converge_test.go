@@ -296,7 +296,11 @@ func (n *network) editAtRandom(t *rapid.T, tag string) {
 	for _, firm := range []string{tag + "a", tag + "b"} {
 		// Without rules, an edit is sure to stand only if no other side has edited that column.
 		for _, column := range []string{"name", "phone", "street", "city"} {
-			if len(editors[firm+column]) == len("s0") {
+			// With them, street and city are one address, and the newest stands whole.
+			inAddress := chooses && (column == "street" || column == "city")
+			side := editors[firm+column]
+			others := strings.ReplaceAll(editors[firm+"street"]+editors[firm+"city"], side, "")
+			if len(side) == len("s0") && (!inAddress || others == "") {
 				require.Equal(t, []string{last[firm+column]}, n.sides["s0"].Texts(`select `+column+` from firms where tag = $1`, firm))
 			}
 		}
