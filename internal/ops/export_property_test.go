@@ -108,6 +108,9 @@ func TestTheLastRowAboutAnObjectStandsWhereverASecondAttemptStops(t *testing.T) 
 
 func TestAnExportThatIsInterruptedOrRepeatedEndsAsOneCleanRun(t *testing.T) {
 	s, n := newShop(t, "empty"), 0
+	// The model has no export lack what only a hook has sent. That is so once another mapping exports a part of the type.
+	s.configure(nightly)
+	s.export("0,a")
 	rapid.Check(t, func(t *rapid.T) {
 		// Each scenario has a mapping and ids of its own.
 		n++

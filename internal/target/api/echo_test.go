@@ -233,6 +233,23 @@ func TestAPersonIsAskedAboutAFieldThatIsEmptyRightAfterOurWrite(t *testing.T) {
 	}
 }
 
+func TestAClearedFieldIsNoSignThatAFailedUpdateHasArrived(t *testing.T) {
+	for keep, want := range map[string]string{"ours": "Ann|222", "theirs": "Ann|"} {
+		t.Run(keep, func(t *testing.T) {
+			x, r := one(t, "", byGet, echoing)
+			r.Edit("1", "phone", "")
+			r.Fail(fickle.BeforeWriting)
+			x.say(`ERP contact ERP:1 {"phone": "222"}`)
+			x.call(0)
+			x.calm(true)
+			require.Equal(t, []string{"contact refused " + api.InDoubt + `Data.phone is "" at CRM, and "222" here`}, x.outbox())
+			x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: keep})
+			x.calm(true)
+			x.both(r, want)
+		})
+	}
+}
+
 func TestAFieldThatATargetNeverKeepsIsNotItsWord(t *testing.T) {
 	x, r := one(t, "", byGet, fickle.Habits{Silent: true, Reformat: func(s string) string { return strings.Trim(s, "123") }})
 	for _, phone := range []string{"222", "333"} {

@@ -52,7 +52,8 @@ func (r *Record) Answer(theirs bool) (edits Values) {
 			f.Holds.spelt(q.Theirs)
 			r.Echoes = true
 		default:
-			f.Drops = Empty(q.Theirs) && f.Holds.mayBe(q.Theirs)
+			unread := func(v *value) bool { return v.mayBe(q.Theirs) }
+			f.Drops = Empty(q.Theirs) && (unread(f.Holds) || f.trying(unread) != nil)
 			if f.Rival != nil {
 				f.retire(&f.Rival.value)
 			}

@@ -61,6 +61,11 @@ func (r *Record) read(name string, now jq.Value, reading Reading) (edited jq.Val
 	tried := f.trying(func(v *value) bool { return v.is(now) })
 	if tried == nil && !f.Holds.is(now) {
 		tried = f.trying(func(v *value) bool { return v.mayBe(now) })
+		// The write may have had no effect, on a field that a person has cleared.
+		if tried != nil && Empty(now) && f.Holds != nil && !f.Drops {
+			f.doubt(doubt{Is: raw(now), Mark: at})
+			return nil, false
+		}
 	}
 	switch {
 	case tried != nil:
