@@ -158,7 +158,10 @@ func (e *Exchange) Chosen(object int) map[string]string {
 	records := e.records(object)
 	deleters := e.Rules["deleted_by"]
 	allGone := !slices.ContainsFunc(records, func(r *record) bool { return !r.deleted })
-	if len(records) == 0 || deleters == nil && allGone ||
+	made := slices.ContainsFunc(sources, func(source string) bool {
+		return slices.ContainsFunc(e.Said[source], func(s Statement) bool { return s.Object == object && !s.Delete })
+	})
+	if !made || deleters == nil && allGone ||
 		slices.ContainsFunc(records, func(r *record) bool { return r.deleted && slices.Contains(deleters, r.source) }) {
 		return nil
 	}
