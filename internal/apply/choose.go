@@ -166,7 +166,7 @@ func (e *Engine) pick(ctx context.Context, tx pgx.Tx, members []*member) error {
 		return err
 	}
 	for _, m := range members {
-		m.change = m.choice.Change(!m.isLive() || m.Intent.Whole, m.Intent.Rewrites)
+		m.change = m.choice.Change(!m.isLive() || m.Intent.Whole, m.Intent)
 	}
 	return nil
 }

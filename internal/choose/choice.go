@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
@@ -234,8 +235,8 @@ type Change struct {
 func (c Change) Empty() bool { return len(c.Fields)+len(c.Refs) == 0 && !c.repeats }
 
 // Change compares the chosen values with what the handler has. With whole, it has nothing: the object is new, or comes
-// back. rewrites is as in message.Intent.
-func (c *Choice) Change(whole bool, rewrites int64) (change Change) {
+// back. The intent may have unchanged values written again.
+func (c *Choice) Change(whole bool, intent message.Intent) (change Change) {
 	patch := diff(c.givenData(), c.now)
 	data := overlay(c.now, patch)
 	if whole {
@@ -254,7 +255,8 @@ func (c *Choice) Change(whole bool, rewrites int64) (change Change) {
 			continue
 		}
 		said := c.asserted.get(p.path...)
-		again := p.rule.Last && said != nil && diff(said, won.node) == nil || rewrites > 0 && won.turn() > rewrites
+		again := p.rule.Last && said != nil && diff(said, won.node) == nil ||
+			intent.Rewrites > 0 && won.turn() > intent.Rewrites || c.feeds(p.path, intent.Refills)
 		switch change.repeats = change.repeats || again; {
 		case again && p.path[0] == dataKey:
 			patch = overlay(patch, only(p.path[1:], cmp.Or(c.now.get(p.path[1:]...), won.node)))
@@ -267,6 +269,20 @@ func (c *Choice) Change(whole bool, rewrites int64) (change Change) {
 	}
 	change.Data, change.Patch = data.json(), patch.json()
 	return change
+}
+
+// feeds reports whether the value at a path goes into one of the table's columns.
+func (c *Choice) feeds(path, columns []string) bool {
+	if c.rules.table == nil || len(columns) == 0 {
+		return false
+	}
+	for name, f := range c.rules.table.Columns {
+		named := slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(column, name) })
+		if named && (within(pathOf(f), path) || within(path, pathOf(f))) {
+			return true
+		}
+	}
+	return false
 }
 
 // forTable returns Data for a table. That writes an object in a column whole, and gives a column its default once

@@ -87,4 +87,6 @@ type Intent struct {
 	// Rewrites has the values written again that a message after this number has set, and Whole all values.
 	Rewrites int64 `json:"rewrites,omitzero"`
 	Whole    bool  `json:"whole,omitzero"`
+	// Refills has columns whose values are written again too, since an unmerge has emptied them.
+	Refills []string `json:"refills,omitzero"`
 }

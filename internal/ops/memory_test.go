@@ -190,6 +190,18 @@ func TestDeletingAMergedDuplicateLeavesTheObjectAndEachRecordKeepsItsVersion(t *
 	require.Empty(t, h.rows(contacts))
 }
 
+func TestAnUnmergeLeavesAValueThatALaterMergeHasBroughtToo(t *testing.T) {
+	h := newCustomers(t, "")
+	for n, data := range []string{`{"name":"Ann"}`, `{"phone":"2"}`, `{"phone":"2"}`} {
+		h.Send(fmt.Sprintf(`ERP/%d customer ERP:%[1]d %s`, n+1, data))
+	}
+	h.repair(step.Repair{Type: "customer", To: "1", From: "2"})
+	h.repair(step.Repair{Type: "customer", To: "1", From: "3"})
+	h.Exec(`update customers set name = 'typed'`)
+	h.repair(step.Repair{Type: "customer", From: "2", Unmerge: true})
+	require.Equal(t, []string{`(,2)`, `(typed,2)`}, h.rows(contacts))
+}
+
 func TestARecordThatChangesItsIDIsStillOneRecord(t *testing.T) {
 	h := newCustomers(t, "")
 	h.Send(`ERP/1 customer ERP:1 {"name":"Ann"}`, `ERP/2 customer ERP:1 ERP:9 {"name":"Ann"}`, `ERP/3 customer ERP:9 delete`)

@@ -18,6 +18,13 @@ func Unmerge(ctx context.Context, tx pgx.Tx, typ, dropped string) (left []string
 	return restore(ctx, tx, typ, []string{dropped}, true)
 }
 
+// Filled returns the empty columns of the kept row that the merge of an object has given a value. Unmerge empties them again.
+func Filled(ctx context.Context, tx pgx.Tx, typ, dropped string) ([]string, error) {
+	return pg.Column[string](ctx, tx, `
+		select key from crosswalk.kept_rows, json_each_text(became)
+		where type = $1 and object_id = $2 and merged and value is not null and was ->> key is null`, typ, dropped)
+}
+
 // kept is a row of crosswalk.kept_rows.
 type kept struct {
 	Relation    string

@@ -145,7 +145,7 @@ func difference(object identity.Object, c *choose.Choice) *Difference {
 		}
 		return d
 	}
-	change := c.Change(false, 0)
+	change := c.Change(false, message.Intent{})
 	if change.Empty() && !object.Deleted {
 		return nil
 	}

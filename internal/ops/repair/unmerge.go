@@ -11,6 +11,7 @@ import (
 	"github.com/crosswalk/crosswalk/internal/apply"
 	"github.com/crosswalk/crosswalk/internal/choose"
 	"github.com/crosswalk/crosswalk/internal/handler"
+	"github.com/crosswalk/crosswalk/internal/handler/table"
 	"github.com/crosswalk/crosswalk/internal/identity"
 	"github.com/crosswalk/crosswalk/internal/journal"
 	"github.com/crosswalk/crosswalk/internal/journal/audit"
@@ -90,6 +91,10 @@ func unmerge(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repa
 		return err
 	}
 	intent := message.Intent{By: req.By.Actor}
+	filled, err := table.Filled(ctx, tx, req.Type, u.ObjectID)
+	if err != nil {
+		return err
+	}
 	if err := u.restoreRows(ctx, tx, apply.By(intent.By, kept), dropped); err != nil {
 		return err
 	}
@@ -99,6 +104,8 @@ func unmerge(ctx context.Context, tx pgx.Tx, engine *apply.Engine, req step.Repa
 	}
 	for i := range kept {
 		kept[i].Intent = intent
+		// Another record may have joined it since, with an older message that says the same.
+		kept[i].Intent.Refills = filled
 	}
 	repointed, err := metAmong(ctx, tx, u.Referrers)
 	if err != nil {
