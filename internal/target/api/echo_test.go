@@ -141,6 +141,20 @@ func TestAPersonMaySetAValueBack(t *testing.T) {
 	})
 }
 
+func TestAPersonMaySetBackAValueWhoseSpellingWasNeverSeen(t *testing.T) {
+	for _, reads := range []string{byGet, byFind, blind} {
+		t.Run(reads, func(t *testing.T) {
+			x, r := one(t, "", reads, fickle.Habits{Hooks: true, Times: true, Silent: true, Reformat: strings.ToUpper})
+			r.Edit("1", "name", "BO")
+			x.flush(r)
+			x.say()
+			r.Edit("1", "name", "ANN")
+			x.calm(true)
+			x.both(r, "ANN|111")
+		})
+	}
+}
+
 func TestAnEditCountsWhileOurOwnCallFails(t *testing.T) {
 	eachWay(t, func(t *testing.T, rules, reads string) {
 		x, r := one(t, rules, reads, quiet)

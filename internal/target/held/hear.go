@@ -75,6 +75,11 @@ func (r *Record) hear(name string, d doubt) verdict {
 		return f.doubt(d)
 	case tried != nil:
 		return known
+	case f.Rival.is(told) && f.Rival.Own && len(f.Trying) == 0 && d.Mark.After(f.Mark):
+		// No write of ours has followed the edit, so a person has set the value back.
+		f.retire(&f.Rival.value)
+		f.Rival = nil
+		return r.edited(f, d)
 	case f.Rival.is(told):
 		return f.hearRival(d)
 	case before != nil && before.Until.After(d.Mark):

@@ -96,7 +96,7 @@ func (r *Record) read(name string, now jq.Value, reading Reading) (edited jq.Val
 			f.doubt(doubt{Is: raw(now), Mark: at})
 		}
 		return nil, false
-	case !reading.Trusted && !doubted && !f.rivalValue().is(now):
+	case !reading.Trusted && !doubted && !f.Rival.is(now):
 		return nil, false
 	case f.Holds == nil && (r.Unknown && r.Written || !r.Written && (Empty(now) || !Empty(reading.Ours[name]))):
 		// Nothing says who has put it there, and it is about to be replaced.
