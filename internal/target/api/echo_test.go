@@ -155,6 +155,24 @@ func TestAPersonMaySetBackAValueWhoseSpellingWasNeverSeen(t *testing.T) {
 	}
 }
 
+func TestALateEchoThatIsCutShortIsNoEditTheSecondTimeEither(t *testing.T) {
+	t.Parallel()
+	r := &remote{name: "CRM", reads: blind, Habits: fickle.Habits{
+		Hooks: true, Echoes: true, Silent: true, Reformat: func(s string) string { return s[:min(len(s), 5)] },
+	}}
+	x := newExchange(t, "", r)
+	for _, name := range []string{"Annabel", "Bo"} {
+		x.say(`ERP contact ERP:1 {"name": "` + name + `"}`)
+		x.calm(false)
+	}
+	echo := r.Reports()[0]
+	for range 2 {
+		x.accept(r, echo, false)
+		x.say()
+	}
+	require.Equal(t, "Bo", x.value("ERP:1", "name"))
+}
+
 func TestAnEditCountsWhileOurOwnCallFails(t *testing.T) {
 	eachWay(t, func(t *testing.T, rules, reads string) {
 		x, r := one(t, rules, reads, quiet)

@@ -83,7 +83,7 @@ func (r *Record) hear(name string, d doubt) verdict {
 	case f.Rival.is(told):
 		return f.hearRival(d)
 	case before != nil && before.Until.After(d.Mark):
-		return before.heard()
+		return before.heard(told)
 	case len(f.Trying) > 0:
 		// Only the reply can say how the target spells what it is being sent.
 		d.Early = true
@@ -92,7 +92,7 @@ func (r *Record) hear(name string, d doubt) verdict {
 		f.Holds.spelt(told)
 		return f.confirm(d.Mark)
 	case before != nil:
-		d.First = before.heard() == echo
+		d.First = before.heard(told) == echo
 		return f.doubt(d)
 	case f.Holds.mayBe(told):
 		return f.doubt(d)
@@ -128,7 +128,10 @@ func (v *value) heard() verdict {
 	return known
 }
 
-func (p *past) heard() verdict {
+func (p *past) heard(told jq.Value) verdict {
+	if digest := digestOf(told); digest != p.Digest {
+		p.Spelt = digest
+	}
 	first := !p.Heard && !p.Own
 	if p.Heard = true; first {
 		return echo

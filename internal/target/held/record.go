@@ -114,8 +114,9 @@ type rival struct {
 // past keeps no value, since that may be another person's after an unmerge.
 type past struct {
 	Digest string `json:"d"`
-	// Start stands for the beginning of a value whose spelling was never seen.
+	// Start stands for the beginning of a value whose spelling was never seen, and Spelt for the report that was taken for it.
 	Start string `json:"s,omitzero"`
+	Spelt string `json:"t,omitzero"`
 	Own   bool   `json:"o,omitzero"`
 	Heard bool   `json:"h,omitzero"`
 	// Since is as in field, and Until is the first mark at which that is known to have had a later value.
@@ -209,7 +210,7 @@ func (f *field) retire(v *value) {
 func (f *field) earlier(told jq.Value) *past {
 	digest, start, before33 := digestOf(told), startOf(told), Digest(Spell(told))
 	for _, fits := range []func(past) bool{
-		func(p past) bool { return p.Digest == digest || p.Digest == before33 },
+		func(p past) bool { return p.Digest == digest || p.Digest == before33 || p.Spelt == digest },
 		func(p past) bool { return p.Start == start && !p.Heard },
 	} {
 		for i, p := range slices.Backward(f.Past) {
