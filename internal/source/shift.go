@@ -15,6 +15,9 @@ func shifted(first, second []format.Record) bool {
 
 // unseen returns the records that are not among those which the run has had.
 func unseen(records []format.Record, had ...[]format.Record) []format.Record {
+	if len(records) == 0 {
+		return nil
+	}
 	seen := map[string]bool{}
 	for _, r := range slices.Concat(had...) {
 		seen[string(r.JSON)] = true
