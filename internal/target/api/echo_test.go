@@ -86,6 +86,12 @@ func (x *exchange) both(r *remote, want string) {
 	require.Empty(x.T, x.outbox())
 }
 
+// keep is a person's answer about the contact that is set aside.
+func (x *exchange) keep(whose string) {
+	x.T.Helper()
+	x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: whose})
+}
+
 const newest = "types: {contact: {choose: {}}}"
 
 var (
@@ -226,7 +232,7 @@ func TestWithNothingToAskAPersonChoosesBetweenTwoValues(t *testing.T) {
 			r.Edit("1", "phone", "111")
 			x.calm(true)
 			require.Equal(t, []string{"contact refused " + api.InDoubt + `Data.phone is "111" at CRM, and "222" here`}, x.outbox())
-			x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: keep})
+			x.keep(keep)
 			x.both(r, want)
 		})
 	}
@@ -256,7 +262,7 @@ func TestAPersonIsAskedAboutAFieldThatIsEmptyRightAfterOurWrite(t *testing.T) {
 			x.calm(false)
 			x.calm(true)
 			require.Equal(t, []string{"contact refused " + api.InDoubt + `Data.phone is "" at CRM, and "222" here`}, x.outbox())
-			x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: c.keep})
+			x.keep(c.keep)
 			x.calm(true)
 			require.Empty(t, x.outbox())
 			require.Equal(t, c.want, x.value("ERP:1", "name")+"|"+x.value("ERP:1", "phone"))
@@ -275,7 +281,7 @@ func TestAClearedFieldIsNoSignThatAFailedUpdateHasArrived(t *testing.T) {
 			x.call(0)
 			x.calm(true)
 			require.Equal(t, []string{"contact refused " + api.InDoubt + `Data.phone is "" at CRM, and "222" here`}, x.outbox())
-			x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: keep})
+			x.keep(keep)
 			x.calm(true)
 			x.both(r, want)
 		})

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/crosswalk/crosswalk/internal/ops/feedops"
 	"github.com/crosswalk/crosswalk/internal/target/api"
 	"github.com/crosswalk/crosswalk/internal/testkit/fickle"
 )
@@ -49,7 +48,7 @@ func TestWithoutTimesAPersonSaysWhetherAnOverwrittenEditWasTakenBack(t *testing.
 				x.say(`ERP contact ERP:1 {"name": "Anna"}`, `ERP contact ERP:1 {"name": "Ann"}`)
 				x.calm(true)
 				require.Equal(t, []string{"contact refused " + api.InDoubt + `Data.phone is "555" at CRM, and "777" here`}, x.outbox())
-				x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: keep})
+				x.keep(keep)
 				x.calm(true)
 				x.both(r, want)
 			})
@@ -77,7 +76,7 @@ func TestAnEditThatWasTakenBackNeverWinsUnasked(t *testing.T) {
 					x.calm(true)
 					if len(x.outbox()) > 0 {
 						require.NotEqual(t, "apart", times)
-						x.resend(feedops.OutboxRequest{MessageIDs: []string{"contact/" + x.id("contact", "ERP:1")}, Keep: "theirs"})
+						x.keep("theirs")
 						x.calm(true)
 					}
 					phone := x.value("ERP:1", "phone")

@@ -77,8 +77,7 @@ func (r *Record) hear(name string, d doubt) verdict {
 		return known
 	case f.Rival.is(told) && f.Rival.Own && len(f.Trying) == 0 && d.Mark.After(f.Mark):
 		// No write of ours has followed the edit, so a person has set the value back.
-		f.retire(&f.Rival.value)
-		f.Rival = nil
+		f.retireRival()
 		return r.edited(f, d)
 	case f.Rival.is(told):
 		return f.hearRival(d)
@@ -281,8 +280,7 @@ func (r *Record) Reason() (edits Report) {
 		}
 		// Of two edits there, the one that was reported last stands.
 		if f.Rival != nil && f.Rival.Own {
-			f.retire(&f.Rival.value)
-			f.Rival = nil
+			f.retireRival()
 		}
 	}
 	return edits

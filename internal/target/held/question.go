@@ -54,10 +54,8 @@ func (r *Record) Answer(theirs bool) (edits Values) {
 		default:
 			unread := func(v *value) bool { return v.mayBe(q.Theirs) }
 			f.Drops = Empty(q.Theirs) && (unread(f.Holds) || f.trying(unread) != nil)
-			if f.Rival != nil {
-				f.retire(&f.Rival.value)
-			}
-			f.Rival, f.Trying = nil, append(f.Trying, value{Is: raw(q.Theirs), Heard: true, Call: "a person"})
+			f.retireRival()
+			f.Trying = append(f.Trying, value{Is: raw(q.Theirs), Heard: true, Call: "a person"})
 		}
 	}
 	return edits

@@ -75,10 +75,7 @@ func (r *Record) read(name string, now jq.Value, reading Reading) (edited jq.Val
 	case f.Holds.is(now), r.presumes(f, now), r.Owed && f.Holds.mayBe(now) && (!Empty(now) || f.mayDrop()):
 		f.Holds.spelt(now)
 		f.Drops = Empty(now) && !Empty(f.Holds.ours())
-		if f.Rival != nil {
-			f.retire(&f.Rival.value)
-			f.Rival = nil
-		}
+		f.retireRival()
 		f.shown(at)
 	case f.Rival.is(now) && !f.Rival.Own:
 		if !f.Rival.echoed() {

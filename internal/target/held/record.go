@@ -206,6 +206,11 @@ func (f *field) retire(v *value) {
 	f.Past = append(f.Past[max(len(f.Past)+1-mostKept, 0):], p)
 }
 
+func (f *field) retireRival() {
+	f.retire(f.rivalValue())
+	f.Rival = nil
+}
+
 // earlier returns the latest past value that a report may be of, or nil.
 func (f *field) earlier(told jq.Value) *past {
 	digest, start, before33 := digestOf(told), startOf(told), Digest(Spell(told))
@@ -242,12 +247,10 @@ func (f *field) shown(at Mark) {
 
 // hold replaces what it holds.
 func (f *field) hold(v value, at Mark) {
-	if f.Rival != nil {
-		f.retire(&f.Rival.value)
-	}
+	f.retireRival()
 	f.retire(f.Holds)
 	v.Call = ""
-	f.Holds, f.Rival, f.Since, f.Mark, f.Message = &v, nil, Mark{}, Mark{}, 0
+	f.Holds, f.Since, f.Mark, f.Message = &v, Mark{}, Mark{}, 0
 	f.shown(at)
 }
 
